@@ -1,0 +1,3 @@
+//! `nb`: check, export, provision and operate a Nimbus system.
+
+fn main() {}

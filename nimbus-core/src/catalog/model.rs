@@ -1,0 +1,133 @@
+//! The catalog's data.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The messages, endpoints and handlers of a system, or of a part of one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Catalog {
+    /// Commands and events, by URN.
+    pub messages: Vec<MessageEntry>,
+    /// Endpoints, by name. A handler's implicit endpoint is listed too.
+    pub endpoints: Vec<EndpointEntry>,
+    /// Handlers, by endpoint and function.
+    pub consumers: Vec<ConsumerEntry>,
+}
+
+/// Whether a message asks for work or reports a fact.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    /// Has exactly one consumer.
+    Command,
+    /// Has any number of consumers.
+    #[default]
+    Event,
+}
+
+/// Where something is declared.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// The Cargo package.
+    pub package: String,
+    /// The source file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+}
+
+/// A body's JSON Schemas. Each is complete, with its own `$defs`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Schema {
+    /// What a sender writes.
+    pub written: Value,
+    /// What a consumer needs: a field with a default is not required here.
+    pub read: Value,
+}
+
+/// A command or an event.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct MessageEntry {
+    /// Command or event.
+    pub kind: Kind,
+    /// The name in the contract, such as `ChargePayment`.
+    pub name: String,
+    /// The wire identity, such as `urn:message:Shop.Billing:ChargePayment`.
+    pub urn: String,
+    /// Where it is published, such as `Shop.Billing:ChargePayment`.
+    pub topic: String,
+    /// The URNs of its direct base contracts.
+    pub bases: Vec<String>,
+    /// The body's shape.
+    pub schema: Schema,
+    /// The wire name of its own `#[session_key]` field.
+    pub session_key: Option<String>,
+    /// What its handler answers with.
+    pub reply: Option<ReplyEntry>,
+    /// Its doc comment.
+    pub description: String,
+    /// The ids of the advice that it opts out of.
+    pub allow: Vec<String>,
+    /// The Rust type, with its module path.
+    pub rust_type: String,
+    /// Where it is declared.
+    pub location: Location,
+}
+
+/// The answer to a request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ReplyEntry {
+    /// The name in the contract, such as `Receipt`.
+    pub name: String,
+    /// The wire identity.
+    pub urn: String,
+    /// The body's shape.
+    pub schema: Schema,
+}
+
+/// One logical service.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct EndpointEntry {
+    /// Its name, which is also its queue's.
+    pub name: String,
+    /// Whether this only declares a service that is written elsewhere.
+    pub external: bool,
+    /// The URNs that an external endpoint is declared to consume.
+    pub consumes: Vec<String>,
+    /// The URNs that it sends outside handlers.
+    pub produces: Vec<String>,
+    /// Its doc comment.
+    pub description: String,
+    /// The Rust type, or `None` for an endpoint that is named after its package.
+    pub rust_type: Option<String>,
+    /// Where it is declared.
+    pub location: Location,
+}
+
+/// One `#[consumes]` function.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ConsumerEntry {
+    /// The function, with its module path.
+    pub function: String,
+    /// Its endpoint's name, or `None` where its package has several and it names none.
+    pub endpoint: Option<String>,
+    /// The URNs that it consumes.
+    pub consumes: Vec<String>,
+    /// The URNs that it sends or publishes.
+    pub produces: Vec<String>,
+    /// Whether it only empties its queue: it is then not subscribed, and does not count.
+    pub draining: bool,
+    /// Where it is declared.
+    pub location: Location,
+}

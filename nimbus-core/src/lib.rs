@@ -1,0 +1,24 @@
+//! A message bus where a command without exactly one consumer is a build error.
+
+pub mod catalog;
+
+mod contract;
+pub use contract::{Command, Endpoint, Event, Message, Reply, Request};
+
+#[cfg(feature = "bus")]
+pub mod store;
+
+pub mod topology;
+
+#[cfg(feature = "bus")]
+pub mod transport;
+
+/// Any error that can cross threads.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The result of a handler or of `main`: `?` works on any error.
+pub type Result<T, E = BoxError> = std::result::Result<T, E>;
+
+/// What the methods of the [`Transport`](transport::Transport) and [`Store`](store::Store) traits return.
+#[cfg(feature = "bus")]
+pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

@@ -1,0 +1,156 @@
+//! What the bus tells a store, and what the store answers.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use bytes::Bytes;
+
+use super::{Attempt, Status};
+
+/// One step in the life of a record.
+///
+/// Every change but `Admit` is ignored unless its record is `Pending` or `Deferred`.
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// A delivery arrived.
+    ///
+    /// - A new id gets a live `Pending` record, and the answer [`Admission::Run`]. So does the
+    ///   redelivery of a live record, which keeps its place and history.
+    /// - But if it is ordered and its session is held, it is parked instead: as `Deferred` where
+    ///   the session is blocked, else as `Pending`.
+    /// - Any other known id is a [`Admission::Duplicate`], and nothing changes.
+    Admit(Arrival),
+    /// A handler is about to run a message that was interrupted before: adds one to its `starts`.
+    Start {
+        /// The record.
+        message_id: Arc<str>,
+    },
+    /// An attempt failed and will be retried: adds it to the history, and resets `starts`.
+    Retry {
+        /// The record.
+        message_id: Arc<str>,
+        /// What happened.
+        attempt: Attempt,
+    },
+    /// The message has its outcome. Its lease ends, and `starts` is reset.
+    Finish(Outcome),
+    /// Parks this ordered record and the later `Pending` ones of its session, so that one busy key
+    /// does not fill the endpoint's prefetch. This record is running, and is leased to the caller.
+    Park {
+        /// The first record to park.
+        message_id: Arc<str>,
+        /// When its lease ends unless it is renewed.
+        lease_until: SystemTime,
+    },
+    /// Ends the lease on a parked record that the caller will not run, as at shutdown, and resets
+    /// the `starts` of any record.
+    Release {
+        /// The record.
+        message_id: Arc<str>,
+    },
+}
+
+/// A delivery, as a store first sees it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Arrival {
+    /// The envelope's id, or a new one where it has none. Any text, of any length.
+    pub message_id: Arc<str>,
+    /// The first URN in the envelope, or empty.
+    pub message_type: Arc<str>,
+    /// Its session key.
+    pub session: Option<Arc<str>>,
+    /// Whether it belongs to that session.
+    pub ordered: bool,
+    /// Its conversation id.
+    pub conversation_id: Option<Arc<str>>,
+    /// The bytes as they arrived, whatever they are.
+    pub bytes: Bytes,
+    /// When it arrived.
+    pub received_at: SystemTime,
+}
+
+/// A store's answer to [`Change::Admit`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// Run it.
+    Run {
+        /// Whether its record was there already.
+        redelivered: bool,
+        /// The runs that began, by [`Change::Start`], and never ended.
+        starts: u32,
+        /// Its attempts so far.
+        attempts: Vec<Attempt>,
+    },
+    /// The store has parked it behind its session: acknowledge it.
+    Parked {
+        /// Whether the session is blocked, not just held.
+        blocked: bool,
+    },
+    /// The store has it already: acknowledge it.
+    Duplicate,
+}
+
+/// How a message ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The record.
+    pub message_id: Arc<str>,
+    /// `Completed`, `Failed`, `DeadLettered` or `Unsupported`.
+    pub status: Status,
+    /// Why, unless it completed.
+    pub reason: Option<String>,
+    /// The last attempt, if a handler ran.
+    pub attempt: Option<Attempt>,
+    /// Whether it blocks its session, if it is ordered. Then every later `Pending` record of the
+    /// session becomes `Deferred` and loses its lease. Otherwise the record stops being ordered.
+    pub blocks: bool,
+    /// Whether a broker's `_error` or `_skipped` queue keeps the message. The record is then only
+    /// history: it can be pruned, and allows no action.
+    pub kept_by_broker: bool,
+    /// When it ended.
+    pub at: SystemTime,
+}
+
+/// A request for parked work.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The records that the caller still holds, whose leases are renewed first. One that has no
+    /// lease any more gets none.
+    pub holding: Vec<Arc<str>>,
+    /// The most records to take; 0 only renews.
+    pub limit: usize,
+    /// The time: a lease that ended before it has expired.
+    pub now: SystemTime,
+    /// When the new and renewed leases end.
+    pub lease_until: SystemTime,
+}
+
+impl Claim {
+    /// The most records that one claim takes from one session, so that others get their turn.
+    pub const PER_SESSION: usize = 16;
+}
+
+/// A parked record that is leased to the caller.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Claimed {
+    /// Its id.
+    pub message_id: Arc<str>,
+    /// Its session key.
+    pub session: Option<Arc<str>>,
+    /// Whether it belongs to that session.
+    pub ordered: bool,
+    /// The bytes as they arrived.
+    pub bytes: Bytes,
+    /// Whether an operator has ever resubmitted it.
+    pub resubmitted: bool,
+    /// Whether it was under a lease that expired.
+    pub interrupted: bool,
+    /// The runs that began, by [`Change::Start`], and never ended.
+    pub starts: u32,
+    /// Its attempts so far.
+    pub attempts: Vec<Attempt>,
+}

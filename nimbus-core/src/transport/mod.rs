@@ -1,0 +1,97 @@
+//! The seam between the bus and a broker.
+
+mod message;
+
+use std::task::{Context, Poll};
+
+pub use message::{Delivery, Destination, Outgoing, Properties, Receipt};
+
+use crate::topology::Topology;
+use crate::{BoxError, BoxFuture};
+
+/// Carries envelopes between endpoints, at least once and in order per queue.
+///
+/// A transport never needs to read an envelope. It heals its own connection: the bus calls
+/// [`start`](Self::start) and [`receive`](Self::receive) once.
+pub trait Transport: Send + Sync + 'static {
+    /// Whether messages outlive the process, and other services may be listening.
+    fn is_durable(&self) -> bool;
+
+    /// Connects, and declares or verifies `topology`: every topic that the process knows, and the
+    /// queues that it hosts.
+    fn start<'a>(&'a self, topology: &'a Topology) -> BoxFuture<'a, Result<(), TransportError>>;
+
+    /// The address of a topic or queue, as envelopes spell it.
+    fn address(&self, name: &str) -> String;
+
+    /// Resolves once the broker has the message. It may wait for room, and gives up rather than
+    /// wait for ever on a broker that does not answer.
+    ///
+    /// A queue gets one copy, however many of its subscriptions match.
+    fn send(&self, message: Outgoing) -> BoxFuture<'_, Result<(), TransportError>>;
+
+    /// Starts reading a queue. The bus holds at most `prefetch` unacknowledged deliveries of it.
+    fn receive<'a>(
+        &'a self,
+        queue: &'a str,
+        prefetch: u16,
+    ) -> BoxFuture<'a, Result<Box<dyn Receiver>, TransportError>>;
+
+    /// Opens a private, temporary queue for replies, and gives its address with its receiver.
+    /// The address stays the same across reconnections.
+    fn receive_replies(&self)
+    -> BoxFuture<'_, Result<(String, Box<dyn Receiver>), TransportError>>;
+
+    /// Whether messages flow at this moment.
+    fn health(&self) -> Health;
+
+    /// Flushes acknowledgements and disconnects. Closing twice is fine.
+    fn close(&self) -> BoxFuture<'_, ()>;
+}
+
+/// The deliveries of one queue.
+///
+/// Dropping it gives every unacknowledged delivery back to the queue, in its original order.
+pub trait Receiver: Send + 'static {
+    /// The next delivery, or `None` once the transport is closed.
+    fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Delivery>>;
+
+    /// How many messages wait in the queue and would end with the process: none on a broker.
+    fn volatile_backlog(&self) -> usize {
+        0
+    }
+}
+
+/// Whether a part of the bus works at this moment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Health {
+    /// It works.
+    Healthy,
+    /// It does not work for the given reason, and keeps trying.
+    Degraded(String),
+    /// It was shut down.
+    Stopped,
+}
+
+/// Why a transport could not do something. No text holds a password.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TransportError {
+    /// No queue took a command.
+    #[error("no queue is subscribed to `{topic}`, so the command reached nobody")]
+    Unrouted {
+        /// The command's topic.
+        topic: String,
+    },
+    /// The broker cannot be reached or did not answer in time. A message may or may not have
+    /// arrived; trying again can help.
+    #[error("{0}")]
+    Unavailable(BoxError),
+    /// The settings, the topology or the message were refused. Trying again will not help.
+    #[error("{0}")]
+    Refused(BoxError),
+    /// The transport was closed.
+    #[error("the transport is closed")]
+    Closed,
+}

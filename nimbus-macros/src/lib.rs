@@ -1,0 +1,1 @@
+//! The attributes of the Nimbus message bus. Use them through `nimbus-core`.

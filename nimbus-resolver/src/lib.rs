@@ -1,0 +1,1 @@
+//! The durable audit trail of the Nimbus message bus.
