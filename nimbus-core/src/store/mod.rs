@@ -11,12 +11,19 @@
 //!   **held** while it is blocked or has a parked record.
 
 mod change;
+mod construct;
+#[doc(hidden)]
+pub mod ledger;
+mod memory;
 mod record;
+mod status;
 
 use std::time::SystemTime;
 
 pub use change::{Admission, Arrival, Change, Claim, Claimed, Outcome};
+pub use memory::MemoryStore;
 pub use record::{Action, ActionKind, Attempt, Query, Record, Status, Summary};
+pub use status::UnknownStatus;
 
 use crate::catalog::Catalog;
 use crate::{BoxError, BoxFuture};

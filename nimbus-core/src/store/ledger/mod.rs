@@ -1,0 +1,228 @@
+//! The rules of the [`Store`](super::Store) seam, as a pure state machine over one endpoint's records.
+//!
+//! [`MemoryStore`](super::MemoryStore) keeps every record in a ledger. The SQL stores load the
+//! records that a batch can touch into one, and write back what changed. Not a public API.
+
+mod entry;
+mod sessions;
+
+use std::collections::{HashMap, hash_map};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use entry::{Entry, State};
+use sessions::Sessions;
+
+use super::{Action, Admission, Arrival, Change, Claim, Claimed, Outcome, Status};
+
+/// The records of one endpoint.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    entries: HashMap<Arc<str>, Box<Entry>>,
+    sessions: Sessions,
+}
+
+/// What a change did, besides changing records.
+#[derive(Debug)]
+pub enum Effect<'a> {
+    /// Nothing that the caller needs to know.
+    None,
+    /// The answer to [`Change::Admit`].
+    Answer(Admission),
+    /// This record got its outcome.
+    Finished(&'a Entry),
+}
+
+impl Ledger {
+    /// Adds a record as it was stored, unless it is here already.
+    pub fn load(&mut self, entry: Entry) {
+        if let hash_map::Entry::Vacant(slot) = self.entries.entry(entry.arrival.message_id.clone())
+        {
+            self.sessions.add(slot.insert(Box::new(entry)));
+        }
+    }
+
+    /// One record.
+    pub fn get(&self, message_id: &str) -> Option<&Entry> {
+        self.entries.get(message_id).map(Box::as_ref)
+    }
+
+    /// Every record, in no order.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.values().map(Box::as_ref)
+    }
+
+    /// Drops a record that is only history, and so in no session.
+    pub(super) fn forget(&mut self, message_id: &str) {
+        self.entries.remove(message_id);
+    }
+
+    /// Applies one change. A new record takes the sequence after `last_sequence`.
+    pub fn apply(&mut self, change: &Change, last_sequence: &mut u64) -> Effect<'_> {
+        match change {
+            Change::Admit(arrival) => return Effect::Answer(self.admit(arrival, last_sequence)),
+            Change::Finish(outcome) => {
+                return self.finish(outcome).map_or(Effect::None, Effect::Finished);
+            }
+            Change::Start { message_id } => self.update_open(message_id, |state| {
+                state.starts = state.starts.saturating_add(1);
+            }),
+            Change::Retry {
+                message_id,
+                attempt,
+            } => self.update_open(message_id, |state| {
+                state.add_attempt(attempt);
+                state.starts = 0;
+                state.updated_at = attempt.finished_at;
+            }),
+            Change::Park {
+                message_id,
+                lease_until,
+            } => self.park(message_id, *lease_until),
+            Change::Release { message_id } => self.update_open(message_id, |state| {
+                state.lease = None;
+                state.starts = 0;
+            }),
+        }
+        Effect::None
+    }
+
+    fn admit(&mut self, arrival: &Arrival, last_sequence: &mut u64) -> Admission {
+        let (entry, redelivered) = match self.entries.entry(arrival.message_id.clone()) {
+            hash_map::Entry::Vacant(slot) => {
+                *last_sequence += 1;
+                let entry = Entry::new(*last_sequence, arrival.clone());
+                (slot.insert(Box::new(entry)), false)
+            }
+            hash_map::Entry::Occupied(slot) => {
+                let entry = slot.into_mut();
+                if entry.state.status != Status::Pending || entry.state.parked {
+                    return Admission::Duplicate;
+                }
+                self.sessions.remove(entry);
+                entry.state.updated_at = arrival.received_at;
+                (entry, true)
+            }
+        };
+        let session = entry.session().and_then(|key| self.sessions.get(key));
+        let answer = match session.filter(|session| session.is_held()) {
+            Some(session) => {
+                let blocked = session.is_blocked();
+                entry.state.parked = true;
+                if blocked {
+                    entry.state.status = Status::Deferred;
+                }
+                Admission::Parked { blocked }
+            }
+            None => Admission::Run {
+                redelivered,
+                starts: entry.state.starts,
+                attempts: entry.state.attempts.clone(),
+            },
+        };
+        self.sessions.add(entry);
+        answer
+    }
+
+    fn finish(&mut self, outcome: &Outcome) -> Option<&Entry> {
+        // With no action to lift it, a block would last for ever.
+        let may_block = outcome.blocks && outcome.status.is_failure() && !outcome.kept_by_broker;
+        if may_block {
+            for later in self.later_pending(&outcome.message_id, true) {
+                self.update_open(&later, |state| {
+                    state.status = Status::Deferred;
+                    state.parked = true;
+                    state.lease = None;
+                });
+            }
+        }
+        let entry = self.entries.get_mut(&outcome.message_id)?;
+        if !entry.state.is_open() {
+            return None;
+        }
+        self.sessions.remove(entry);
+        let state = &mut entry.state;
+        state.status = outcome.status;
+        state.blocks = may_block && state.ordered;
+        state.ordered = state.blocks;
+        state.parked = false;
+        state.kept_by_broker = outcome.kept_by_broker;
+        state.lease = None;
+        state.starts = 0;
+        state.updated_at = outcome.at;
+        state.reason = (outcome.reason.clone()).filter(|_| outcome.status != Status::Completed);
+        if let Some(attempt) = &outcome.attempt {
+            state.add_attempt(attempt);
+        }
+        self.sessions.add(entry);
+        Some(entry)
+    }
+
+    fn park(&mut self, message_id: &str, lease_until: SystemTime) {
+        for later in self.later_pending(message_id, false) {
+            self.update_open(&later, |state| state.parked = true);
+        }
+        self.update_open(message_id, |state| {
+            if state.ordered {
+                state.parked = true;
+                state.lease = Some(lease_until);
+            }
+        });
+    }
+
+    /// The `Pending` records behind an open one in its session.
+    fn later_pending(&self, message_id: &str, parked_too: bool) -> Vec<Arc<str>> {
+        let Some(entry) = self.get(message_id).filter(|entry| entry.state.is_open()) else {
+            return Vec::new();
+        };
+        let Some(session) = entry.session().and_then(|key| self.sessions.get(key)) else {
+            return Vec::new();
+        };
+        let later = entry.sequence + 1..;
+        let live = session.live.range(later.clone());
+        let parked = session.parked.range(later).take_while(|_| parked_too);
+        live.chain(parked).map(|(_, id)| id.clone()).collect()
+    }
+
+    fn update_open(&mut self, message_id: &str, change: impl FnOnce(&mut State)) {
+        if let Some(entry) = self.entries.get_mut(message_id)
+            && entry.state.is_open()
+        {
+            self.sessions.remove(entry);
+            change(&mut entry.state);
+            self.sessions.add(entry);
+        }
+    }
+
+    pub(super) fn claim(&mut self, claim: &Claim) -> Vec<Claimed> {
+        for message_id in &claim.holding {
+            self.update_open(message_id, |state| {
+                state.lease = state.lease.and(Some(claim.lease_until));
+            });
+        }
+        let mut taken = Vec::new();
+        for message_id in self.sessions.claimable(claim.limit, claim.now) {
+            taken.extend(self.get(&message_id).map(Entry::claimed));
+            self.update_open(&message_id, |state| state.lease = Some(claim.lease_until));
+        }
+        taken
+    }
+
+    /// Gives the record if it allowed the action.
+    pub(super) fn act(&mut self, message_id: &str, action: &Action) -> Option<&Entry> {
+        let entry = self.entries.get_mut(message_id)?;
+        self.sessions.remove(entry);
+        let acted = entry.state.act(action);
+        self.sessions.add(entry);
+        if !acted {
+            return None;
+        }
+        let session = entry.session().and_then(|key| self.sessions.get(key));
+        if let Some(session) = session.filter(|session| !session.is_blocked()) {
+            for waiting in Vec::from_iter(session.deferred.values().cloned()) {
+                self.update_open(&waiting, |state| state.status = Status::Pending);
+            }
+        }
+        self.get(message_id)
+    }
+}
