@@ -8,6 +8,9 @@ pub use contract::{Command, Endpoint, Event, Message, Reply, Request};
 #[cfg(feature = "bus")]
 pub mod store;
 
+#[doc(hidden)]
+pub mod evolution;
+
 pub mod topology;
 
 #[cfg(feature = "bus")]

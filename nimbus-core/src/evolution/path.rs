@@ -1,0 +1,61 @@
+//! Where in a body something is.
+
+use std::fmt;
+
+use super::shape::fold;
+
+/// A place in a body, such as `lines[].sku`. The empty path is the body itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Path(String);
+
+impl Path {
+    pub(crate) fn new(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Self {
+        let plain = |c: char| c.is_alphanumeric() || "_-$@".contains(c);
+        if name.is_empty() || !name.chars().all(plain) {
+            self.then(format_args!("[{name:?}]"))
+        } else if self.0.is_empty() {
+            Self::new(name)
+        } else {
+            self.then(format_args!(".{name}"))
+        }
+    }
+
+    pub(crate) fn item(&self) -> Self {
+        self.then("[]")
+    }
+
+    pub(crate) fn index(&self, index: usize) -> Self {
+        self.then(format_args!("[{index}]"))
+    }
+
+    pub(crate) fn map_key(&self) -> Self {
+        self.then("{key}")
+    }
+
+    pub(crate) fn map_value(&self) -> Self {
+        self.then("{}")
+    }
+
+    pub(crate) fn variant(&self, name: &str) -> Self {
+        self.then(format_args!("<{name}>"))
+    }
+
+    /// Whether a reader takes both for one place.
+    pub(crate) fn matches(&self, other: &Self) -> bool {
+        fold(&self.0) == fold(&other.0)
+    }
+
+    fn then(&self, step: impl fmt::Display) -> Self {
+        Self(format!("{}{step}", self.0))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
