@@ -13,6 +13,15 @@ pub mod evolution;
 
 pub mod topology;
 
+#[doc(hidden)]
+pub mod envelope;
+#[doc(inline)]
+pub use envelope::{Envelope, Headers, Host};
+
+pub mod wire;
+pub use wire::error::{ReadError, WriteError};
+pub use wire::limits::Limits;
+
 #[cfg(feature = "bus")]
 pub mod transport;
 

@@ -1,0 +1,227 @@
+//! Checks a JSON value against a plan. This tells the variants of an untagged enum apart, and finds
+//! the bad field where serde has lost track of it. It never decides whether a message is read.
+
+use super::select::{Guide, Json, MAX_HOPS};
+use super::{Node, NodeId, Object, ROOT};
+use crate::wire::problem::{Problem, abridged};
+use crate::wire::scan::{Scanner, scalar_text};
+use crate::wire::spelling::{self, Found, Name};
+use crate::wire::{decimal, forms};
+
+/// How well a value fits.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Score {
+    /// How many of its keys are fields.
+    pub(super) known: usize,
+    pub(super) respelled: bool,
+}
+
+impl Score {
+    fn add(&mut self, inner: Self) {
+        self.known += inner.known;
+        self.respelled |= inner.respelled;
+    }
+
+    fn scalar(respelled: bool) -> Self {
+        Self {
+            known: 0,
+            respelled,
+        }
+    }
+}
+
+impl Guide {
+    /// The first thing in `body` that the plan does not allow.
+    pub(in crate::wire) fn diagnose(&mut self, body: &str) -> Option<Problem> {
+        self.fit(ROOT, &Json::new(body), 0).err()
+    }
+
+    pub(super) fn fit(
+        &mut self,
+        id: NodeId,
+        json: &Json<'_>,
+        hops: usize,
+    ) -> Result<Score, Problem> {
+        let text = json.text;
+        match self.plan.node(id) {
+            _ if hops > MAX_HOPS => Err(Problem::new("the type contains itself")),
+            Node::Any | Node::Custom(_) => Ok(Score::default()),
+            Node::Nullable(_) if text == "null" => Ok(Score::default()),
+            Node::Same(inner) | Node::Nullable(inner) => self.fit(*inner, json, hops + 1),
+            Node::Union { branches, other } => match self.choose(branches, *other, json, hops) {
+                Some(branch) if Some(branch) == *other => Ok(Score::default()),
+                Some(branch) => self.verdict(branch, json, hops + 1),
+                None => Err(self.no_variant(branches, json)),
+            },
+            Node::List { leading, rest } if text.starts_with('[') => {
+                self.fit_list(leading, *rest, text)
+            }
+            Node::Object(object) if text.starts_with('{') && object.parts.is_empty() => {
+                self.fit_object(object, json)
+            }
+            Node::Object(object) if text.starts_with('{') => {
+                let merged = self.merged(object, json, hops);
+                let score = self.fit_object(&merged, json)?;
+                for &part in &object.parts {
+                    if let Node::Union { branches, other } = self.plan.node(part)
+                        && self.choose(branches, *other, json, hops + 1).is_none()
+                    {
+                        return Err(self.no_variant(branches, json));
+                    }
+                }
+                Ok(score)
+            }
+            node => fit_scalar(node, text),
+        }
+    }
+
+    fn fit_list(&mut self, leading: &[NodeId], rest: NodeId, text: &str) -> Result<Score, Problem> {
+        let (mut score, mut length) = (Score::default(), 0);
+        for (index, item) in Scanner::new(text).items().enumerate() {
+            let node = leading.get(index).copied().unwrap_or(rest);
+            let fit = self.fit(node, &Json::new(item), 0);
+            score.add(fit.map_err(|problem| problem.at(index))?);
+            length += 1;
+        }
+        if !leading.is_empty() && length != leading.len() {
+            let wanted = leading.len();
+            return Err(Problem::new(format_args!(
+                "expected {wanted} items, found {length}"
+            )));
+        }
+        Ok(score)
+    }
+
+    fn fit_object(&mut self, object: &Object, json: &Json<'_>) -> Result<Score, Problem> {
+        let mut required = object.fields.iter().filter(|field| field.required);
+        if let Some(missing) = required.find(|field| json.member(field).is_none()) {
+            return Err(Problem::new("this required field is missing").under(missing.name.own));
+        }
+        let mut score = Score::default();
+        for (key, value) in &json.members {
+            let found = object.find(key);
+            let node = match found.position().map(|position| &object.fields[position]) {
+                Some(field) => {
+                    score.known += 1;
+                    score.respelled |= matches!(found, Found::Respelled(_));
+                    if *value == "null" && !field.required {
+                        continue;
+                    }
+                    field.node
+                }
+                None if object.closed => return Err(Problem::new("unknown field").under(key)),
+                None if object.values == super::ANY => continue,
+                None => object.values,
+            };
+            let fit = self.fit(node, &Json::new(value), 0);
+            score.add(fit.map_err(|problem| problem.under(key))?);
+        }
+        Ok(score)
+    }
+
+    fn no_variant(&self, branches: &[NodeId], json: &Json<'_>) -> Problem {
+        let tags = branches
+            .iter()
+            .filter_map(|&branch| match self.plan.node(branch) {
+                Node::Object(object) => object.fields.iter().find(|field| field.is_tag),
+                _ => None,
+            });
+        let Some(tag) = tags.clone().next() else {
+            return Problem::new(format_args!(
+                "{} fits none of the variants",
+                found(json.text)
+            ));
+        };
+        let names = tags.flat_map(|tag| match self.plan.node(tag.node) {
+            Node::Names(names) => names.as_slice(),
+            _ => &[],
+        });
+        let expected = one_of(names);
+        match json.member(tag) {
+            Some((key, name)) => mismatch(&expected, name).under(key),
+            None if json.text.starts_with('{') => {
+                let reason = format_args!("this required field is missing; expected {expected}");
+                Problem::new(reason).under(tag.name.own)
+            }
+            None => mismatch("an object", json.text),
+        }
+    }
+}
+
+fn fit_scalar(node: &Node, text: &str) -> Result<Score, Problem> {
+    let string = text.starts_with('"').then(|| scalar_text(text)).flatten();
+    let is_number = text.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+    let expect = |fits: bool, expected: &str| match fits {
+        true => Ok(Score::default()),
+        false => Err(mismatch(expected, text)),
+    };
+    match (node, string) {
+        (Node::Null, _) => expect(text == "null", "null"),
+        (Node::Bool, _) => expect(matches!(text, "true" | "false"), "true or false"),
+        (&Node::Integer { min, max }, _) => match (text.parse::<u128>(), text.parse::<i128>()) {
+            (Ok(number), _) if number <= max => Ok(Score::default()),
+            (Err(_), Ok(number)) if number >= min => Ok(Score::default()),
+            _ => Err(mismatch(
+                &format!("a whole number from {min} to {max}"),
+                text,
+            )),
+        },
+        (Node::Float { .. }, _) => expect(is_number, "a number"),
+        (Node::Decimal, string) if is_number || string.is_some() => {
+            match decimal::exact(string.as_deref().unwrap_or(text)) {
+                Ok(_) => Ok(Score::default()),
+                Err(reason) => Err(Problem::new(format_args!("{text} {reason}"))),
+            }
+        }
+        (Node::Decimal, _) => expect(false, "a decimal"),
+        (Node::Text(format), Some(string)) if format.accepts(&string) => {
+            Ok(Score::scalar(format.for_reading(&string)?.is_some()))
+        }
+        (Node::Text(format), _) => expect(false, format.expectation()),
+        (Node::Names(names), string) => {
+            match string.map(|string| spelling::find(names.iter().copied(), &string)) {
+                Some(Found::Exact(_)) => Ok(Score::scalar(false)),
+                Some(Found::Respelled(_)) => Ok(Score::scalar(true)),
+                _ => Err(mismatch(&one_of(names.iter()), text)),
+            }
+        }
+        (Node::Enumeration { values, open }, string) => {
+            let names = values.iter().map(|(name, _)| *name);
+            let named = string
+                .as_ref()
+                .and_then(|name| spelling::find(names, name).position());
+            let number = string.as_deref().unwrap_or(text).parse::<i128>().ok();
+            if named.is_some()
+                || values.iter().any(|(_, own)| Some(*own) == number)
+                || (*open && (string.is_some() || number.is_some()))
+            {
+                return Ok(Score::default());
+            }
+            let known = values.iter().map(|(name, number)| (name.own, *number));
+            Err(Problem::new(forms::undefined_value(
+                "the enum",
+                &found(text),
+                known,
+            )))
+        }
+        (Node::List { .. }, _) => expect(false, "an array"),
+        _ => expect(false, "an object"),
+    }
+}
+
+fn one_of<'a>(names: impl Iterator<Item = &'a Name>) -> String {
+    let names: Vec<_> = names.map(|name| format!("{:?}", name.own)).collect();
+    names.join(" or ")
+}
+
+fn mismatch(expected: &str, text: &str) -> Problem {
+    Problem::new(format_args!("expected {expected}, found {}", found(text)))
+}
+
+fn found(text: &str) -> String {
+    match text.as_bytes().first() {
+        Some(b'{') => "an object".to_owned(),
+        Some(b'[') => "an array".to_owned(),
+        _ => abridged(text, 80),
+    }
+}

@@ -1,0 +1,109 @@
+//! Tells the schema what schemars leaves out: aliases, `other`, and fields with a codec of their
+//! own. `nimbus_core::wire::schema` turns the `x-codec` and `x-text` notes into their final form.
+
+use quote::quote;
+use syn::{Attribute, Data, DeriveInput, Field, Type, parse_quote};
+
+use super::attrs::Settings;
+
+pub(super) fn annotate(item: &mut DeriveInput, root: &str) {
+    let all_default = Settings::serde(&item.attrs).has("default");
+    match &mut item.data {
+        Data::Struct(data) => {
+            for field in &mut data.fields {
+                annotate_field(field, root, all_default);
+            }
+        }
+        Data::Enum(data) => {
+            for variant in &mut data.variants {
+                let serde = Settings::serde(&variant.attrs);
+                note_aliases(&serde, &mut variant.attrs);
+                if serde.has("other") {
+                    let note = parse_quote!(#[schemars(extend("x-other" = true))]);
+                    variant.attrs.push(note);
+                }
+                if serde.has("with") && !has_own_schema(&variant.attrs) {
+                    let any = any_json(root);
+                    let note = parse_quote!(#[schemars(!with, with = #any)]);
+                    variant.attrs.push(note);
+                }
+                for field in &mut variant.fields {
+                    annotate_field(field, root, false);
+                }
+            }
+        }
+        Data::Union(_) => {}
+    }
+}
+
+fn annotate_field(field: &mut Field, root: &str, all_default: bool) {
+    if field.attrs.is_empty() {
+        return;
+    }
+    let serde = Settings::serde(&field.attrs);
+    let schemars = Settings::schemars(&field.attrs);
+    note_aliases(&serde, &mut field.attrs);
+    // A decimal is known by its pattern, which a user might also put on a string.
+    if schemars.has("regex") || schemars.has("pattern") {
+        let note = parse_quote!(#[schemars(extend("x-text" = true))]);
+        field.attrs.push(note);
+    }
+
+    let codec = |key| serde.values("with").pop().or(serde.values(key).pop());
+    let (writer, reader) = (codec("serialize_with"), codec("deserialize_with"));
+    let Some(path) = writer.as_ref().or(reader.as_ref()) else {
+        return;
+    };
+    let (writes, reads) = (writer.is_some(), reader.is_some());
+    let described = has_own_schema(&field.attrs);
+
+    // Left in, these make schemars take a module for a type, and name a `serde` crate that the
+    // user may not depend on.
+    if serde.has("with") {
+        field.attrs.push(parse_quote!(#[schemars(!with)]));
+    }
+    if serde.has("serialize_with") {
+        field.attrs.push(parse_quote!(#[schemars(!serialize_with)]));
+    }
+    if writes && reads && !described {
+        let any = any_json(root);
+        field.attrs.push(parse_quote!(#[schemars(with = #any)]));
+    }
+    if !serde.has("flatten") {
+        let nullable = is_option(&field.ty);
+        let required = reads && !all_default && !serde.has("default");
+        let note = quote!({
+            "path": #path, "writes": #writes, "reads": #reads,
+            "described": #described, "nullable": #nullable, "required": #required
+        });
+        let note = parse_quote!(#[schemars(extend("x-codec" = #note))]);
+        field.attrs.push(note);
+    }
+}
+
+fn note_aliases(serde: &Settings, attrs: &mut Vec<Attribute>) {
+    let aliases = serde.values("alias");
+    if !aliases.is_empty() {
+        attrs.push(parse_quote!(#[schemars(extend("x-aliases" = [#(#aliases),*]))]));
+    }
+}
+
+fn has_own_schema(attrs: &[Attribute]) -> bool {
+    let schemars = Settings::schemars(attrs);
+    schemars.has("with") || schemars.has("schema_with")
+}
+
+fn any_json(root: &str) -> String {
+    format!("{root}::wire::__support::Value")
+}
+
+fn is_option(ty: &Type) -> bool {
+    match ty {
+        Type::Group(group) => is_option(&group.elem),
+        Type::Path(path) => {
+            let last = path.path.segments.last();
+            last.is_some_and(|segment| segment.ident == "Option")
+        }
+        _ => false,
+    }
+}
