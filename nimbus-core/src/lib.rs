@@ -3,7 +3,20 @@
 pub mod catalog;
 
 mod contract;
-pub use contract::{Command, Endpoint, Event, Message, Reply, Request};
+pub use contract::{Command, Endpoint, Event, ExceptionInfo, Fault, Message, Reply, Request};
+
+mod attributes;
+pub use attributes::{command, consumes, endpoint, event, payload};
+
+#[doc(hidden)]
+pub mod registry;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+// Lets the attributes be used inside this crate.
+extern crate self as nimbus_core;
 
 #[cfg(feature = "bus")]
 pub mod store;

@@ -1,75 +1,136 @@
 //! What the attributes say about a type.
 
-use std::borrow::Cow;
+mod description;
+mod fault;
+pub(crate) mod gate;
+mod site;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::catalog::Kind;
+pub use description::{Contract, ReplyShape, Shape};
+pub use fault::{ExceptionInfo, Fault};
+pub use site::Site;
 
-/// A type marked `#[command]` or `#[event]`.
+/// A type marked [`#[command]`](crate::command) or [`#[event]`](crate::event).
+///
+/// Only those attributes implement this trait.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a message",
+    label = "neither a command nor an event",
+    note = "mark its struct `#[command]` if it asks for work, or `#[event]` if it says that something happened"
+)]
 pub trait Message: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 'static {
+    /// `Self`. Going through it keeps the compiler quiet about a type that is no message, once
+    /// it has said so.
+    #[doc(hidden)]
+    type Itself: Message;
+
+    /// The reply, or `()`.
+    #[doc(hidden)]
+    type Answer: Answer;
+
+    #[doc(hidden)]
+    const COUNTED: gate::Counted;
+
     #[doc(hidden)]
     fn contract() -> &'static Contract;
 }
 
-/// A type marked `#[command]`: it asks for work and has exactly one consumer.
+/// A type marked [`#[command]`](crate::command): it asks for work and has exactly one consumer.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a command",
+    label = "only a command can be sent",
+    note = "an event goes out with `publish`; if `{Self}` asks one consumer for work, mark it `#[command]`"
+)]
 pub trait Command: Message {}
 
-/// A type marked `#[event]`: it says that something happened, to any number of consumers.
+/// A type marked [`#[event]`](crate::event): it says that something happened, to any number of
+/// consumers.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an event",
+    label = "only an event can be published",
+    note = "a command goes out with `send`; if `{Self}` says that something happened, mark it `#[event]`"
+)]
 pub trait Event: Message {}
 
 /// A command with `reply = ...`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a command with a reply",
+    label = "nothing would answer this",
+    note = "declare it with `#[command(reply = Receipt)]`, or use `send` if no answer is needed"
+)]
 pub trait Request: Command {
     /// What its handler returns.
     type Reply: Reply;
 }
 
-/// A type that can answer a request: a `#[payload]` or an `#[event]`.
+#[diagnostic::do_not_recommend]
+impl<C: Command<Answer: Reply>> Request for C {
+    type Reply = C::Answer;
+}
+
+/// A type that can answer a request: a [`#[payload]`](crate::payload) that is not generic, or an
+/// [`#[event]`](crate::event).
 pub trait Reply: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 'static {
+    #[doc(hidden)]
+    const REPLY_NAME: &'static str;
+
     #[doc(hidden)]
     const URN: &'static str;
 }
 
-/// A type marked `#[endpoint]`: one logical service with one queue.
+/// What a handler gives back: a [`Reply`], or `()`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a reply",
+    label = "a reply needs a name and a schema on the wire",
+    note = "reply with a `#[payload]` that is not generic, or with an `#[event]`; put any other value in a field of one"
+)]
+pub trait Answer: Send + 'static {
+    /// How the catalog describes it.
+    const SHAPE: Option<ReplyShape>;
+
+    /// Sends it to whoever asked.
+    #[cfg(feature = "bus")]
+    fn deliver(&self, context: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError>;
+}
+
+#[diagnostic::do_not_recommend]
+impl Answer for () {
+    const SHAPE: Option<ReplyShape> = None;
+
+    #[cfg(feature = "bus")]
+    fn deliver(&self, _: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError> {
+        Ok(())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<R: Reply> Answer for R {
+    const SHAPE: Option<ReplyShape> = Some(ReplyShape::of::<R>());
+
+    #[cfg(feature = "bus")]
+    fn deliver(&self, context: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError> {
+        context.respond(self)
+    }
+}
+
+/// A type marked [`#[endpoint]`](crate::endpoint): one logical service with one queue.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an endpoint",
+    note = "declare one with `#[endpoint] pub struct Billing;`"
+)]
 pub trait Endpoint: 'static {
     /// The endpoint's name, which is also its queue's.
     const NAME: &'static str;
 }
 
-/// The constant description of a message type. Only generated code builds one.
-#[doc(hidden)]
-#[derive(Debug)]
-pub struct Contract {
-    pub kind: Kind,
-    pub urn: &'static str,
-    pub topic: &'static str,
-    /// Direct bases only.
-    pub bases: &'static [fn() -> &'static Contract],
-    /// The wire name of the `#[session_key]` field.
-    pub session_key: Option<&'static str>,
-}
-
-impl Contract {
-    pub fn urn(&self) -> Cow<'static, str> {
-        Cow::Borrowed(self.urn)
-    }
-
-    pub fn topic(&self) -> Cow<'static, str> {
-        Cow::Borrowed(self.topic)
-    }
-
-    /// This contract, then each base at any depth, once.
-    pub fn identities(&'static self) -> Vec<&'static Contract> {
-        let mut found = vec![self];
-        let mut next = 0;
-        while let Some(contract) = found.get(next) {
-            for base in contract.bases.iter().map(|base| base()) {
-                if found.iter().all(|seen| seen.urn() != base.urn()) {
-                    found.push(base);
-                }
-            }
-            next += 1;
-        }
-        found
-    }
+/// An endpoint that is not `external`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an endpoint that can have handlers",
+    label = "not marked `#[endpoint]`, or marked `external`",
+    note = "an `external` endpoint stands for a service that is written elsewhere; declare this one with `#[endpoint] pub struct Billing;`"
+)]
+pub trait Hosted {
+    /// The endpoint's name.
+    const ENDPOINT: &'static str;
 }

@@ -1,0 +1,131 @@
+//! How the bus calls a handler: where its arguments come from, and where its result goes.
+
+use std::any::{TypeId, type_name};
+
+use crate::bus::HandlerError;
+use crate::contract::Answer;
+use crate::{BoxError, BoxFuture, ConsumeContext, Message, State};
+
+/// A handler at work.
+pub type Running = BoxFuture<'static, Result<(), HandlerError>>;
+
+/// Gives the id and the name of the `T` of a `State<T>`.
+pub type StateType = fn() -> (TypeId, &'static str);
+
+type Check = fn(&ConsumeContext) -> Result<(), HandlerError>;
+
+/// One call, while its arguments are gathered.
+#[derive(Debug)]
+pub struct Call<'a> {
+    context: &'a ConsumeContext,
+    has_read_body: bool,
+}
+
+/// Stands for the message of a handler that consumes several, and so takes none as an argument.
+#[derive(Debug)]
+pub enum SeveralMessages {}
+
+/// What a handler of `M` can take.
+#[diagnostic::on_unimplemented(
+    message = "this handler cannot take a `{Self}`",
+    label = "not its message, `ConsumeContext` or `State<T>`",
+    note = "this handler consumes `{M}`; to give it anything else, pass that to `.state(..)` on the bus's builder and take it as `State<{Self}>`"
+)]
+pub trait Argument<M>: Sized {
+    /// What the bus must have been given for it.
+    const STATE: Option<StateType> = None;
+
+    /// Its value for this call.
+    fn take(call: &mut Call<'_>) -> Result<Self, HandlerError>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<M: Message> Argument<M> for M {
+    fn take(call: &mut Call<'_>) -> Result<Self, HandlerError> {
+        call.has_read_body = true;
+        call.context
+            .envelope()
+            .message()
+            .map_err(HandlerError::Unreadable)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<M> Argument<M> for ConsumeContext {
+    fn take(call: &mut Call<'_>) -> Result<Self, HandlerError> {
+        Ok(call.context.clone())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<M, T: Send + Sync + 'static> Argument<M> for State<T> {
+    const STATE: Option<StateType> = Some(|| (TypeId::of::<T>(), type_name::<T>()));
+
+    fn take(call: &mut Call<'_>) -> Result<Self, HandlerError> {
+        call.context.state()
+    }
+}
+
+/// What a handler can return, if its message is answered with an `A`.
+#[diagnostic::on_unimplemented(
+    message = "this handler must return `{A}` or `Result<{A}, E>`",
+    label = "it returns `{Self}`",
+    note = "a handler returns what `reply = ...` names on its command, and otherwise `()`",
+    note = "`E` is any error that is `Send + Sync`, such as `nimbus_core::BoxError` or `anyhow::Error`"
+)]
+pub trait Outcome<A> {
+    /// Sends the reply, or reports the failure.
+    fn finish(self, context: &ConsumeContext) -> Result<(), HandlerError>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Answer> Outcome<A> for A {
+    fn finish(self, context: &ConsumeContext) -> Result<(), HandlerError> {
+        self.deliver(context)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Answer, E: Into<BoxError>> Outcome<A> for Result<A, E> {
+    fn finish(self, context: &ConsumeContext) -> Result<(), HandlerError> {
+        let failed = |error: E| HandlerError::Failed {
+            error: error.into(),
+            type_name: type_name::<E>(),
+        };
+        self.map_err(failed)?.deliver(context)
+    }
+}
+
+/// Fails if the message claims to be an `M` and its body is not one.
+pub fn check_body<M: Message>(context: &ConsumeContext) -> Result<(), HandlerError> {
+    if context.is::<M>() {
+        context
+            .envelope()
+            .message::<M>()
+            .map_err(HandlerError::Unreadable)?;
+    }
+    Ok(())
+}
+
+/// Calls a handler. `start` gathers its arguments, and none of its code runs before `checks` pass.
+pub fn run<Handler>(
+    context: ConsumeContext,
+    checks: &'static [Check],
+    start: fn(&mut Call<'_>) -> Result<Handler, HandlerError>,
+    finish: fn(Handler::Output, &ConsumeContext) -> Result<(), HandlerError>,
+) -> Running
+where
+    Handler: Future + Send + 'static, // A handler may move to another thread at each `await`.
+{
+    Box::pin(async move {
+        let mut call = Call {
+            context: &context,
+            has_read_body: false,
+        };
+        let handler = start(&mut call)?;
+        if !call.has_read_body {
+            checks.iter().try_for_each(|check| check(&context))?;
+        }
+        finish(handler.await, &context)
+    })
+}
