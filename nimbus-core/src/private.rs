@@ -7,7 +7,7 @@ pub use crate::contract::gate::{
     Counted, HasExactlyOneConsumer, a_command_must_have_exactly_one_consumer,
 };
 pub use crate::contract::{Contract, Hosted, Shape, Site};
-#[cfg(feature = "bus")]
+#[cfg(false)]
 pub use crate::registry::call::{Argument, Outcome, SeveralMessages, check_body, run};
 pub use crate::registry::{Declared, Handler, Service};
 
@@ -20,7 +20,7 @@ pub const fn only_session_key(keys: &[&'static str]) -> Option<&'static str> {
     keys.first().copied()
 }
 
-#[cfg(feature = "bus")]
+#[cfg(false)]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __register_handler {
@@ -30,7 +30,7 @@ macro_rules! __register_handler {
 }
 
 /// Without the bus a handler is only an entry in the catalog.
-#[cfg(not(feature = "bus"))]
+#[cfg(true)]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __register_handler {
