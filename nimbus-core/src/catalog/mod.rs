@@ -1,7 +1,36 @@
-//! Every message, endpoint and handler of a system, as one plain value.
+//! Every message, endpoint and handler of a system, as one plain value, and the rules that it
+//! must obey.
+//!
+//! The attributes fill a catalog, but one can also be built by hand:
+//!
+//! ```
+//! use nimbus_core::catalog::{Catalog, ConsumerEntry, MessageEntry};
+//!
+//! let charge = MessageEntry::command("Shop.Billing", "ChargePayment");
+//! let catalog = Catalog::new()
+//!     .with_consumer(ConsumerEntry::new("billing::charge", "billing").consuming(&charge))
+//!     .with_consumer(ConsumerEntry::new("risk::score", "risk").consuming(&charge))
+//!     .with_message(charge);
+//!
+//! let report = catalog.validate();
+//! assert!(report.has_errors());
+//! assert_eq!(report.violations()[0].rule, "multiple-consumers");
+//! ```
 
+mod by_hand;
+mod export;
+mod index;
+mod merge;
 mod model;
+mod report;
+pub(crate) mod rules;
+mod text;
 
+pub use export::ImportError;
 pub use model::{
     Catalog, ConsumerEntry, EndpointEntry, Kind, Location, MessageEntry, ReplyEntry, Schema,
 };
+pub use report::{Report, Severity, Site, Violation};
+pub use rules::Rule;
+#[doc(hidden)]
+pub use text::{DecodeError, decode_text, printable};

@@ -38,6 +38,9 @@ pub struct Location {
     pub file: String,
     /// The line, from 1.
     pub line: u32,
+    /// The exported catalog that this came from, where it is not from the code at hand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
 }
 
 /// A body's JSON Schemas. Each is complete, with its own `$defs`.

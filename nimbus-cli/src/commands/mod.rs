@@ -1,0 +1,32 @@
+//! The subcommands. Each module has a clap `Args`, whose doc comment is its help, and a
+//! `fn run(args: Args) -> anyhow::Result<Outcome>`.
+
+mod check;
+mod completions;
+mod explain;
+mod export;
+
+macro_rules! commands {
+    ($($(#[cfg($condition:meta)])? $name:ident => $($module:ident)::+,)*) => {
+        #[derive(Debug, clap::Subcommand)]
+        pub(crate) enum Command {
+            $($(#[cfg($condition)])? $name(Box<$($module)::+::Args>),)*
+        }
+
+        impl Command {
+            pub(crate) fn run(self) -> anyhow::Result<crate::Outcome> {
+                match self {
+                    $($(#[cfg($condition)])? Self::$name(args) => $($module)::+::run(*args),)*
+                }
+            }
+        }
+    };
+}
+
+// In the order of `nb --help`.
+commands! {
+    Check => check,
+    Explain => explain,
+    Export => export,
+    Completions => completions,
+}
