@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 /// Why a file's bytes are not text.
 #[derive(Debug, thiserror::Error)]
+#[doc(hidden)]
 pub enum DecodeError {
     #[error("it is not UTF-8 or UTF-16 text (line {line} has an invalid byte); save it as UTF-8")]
     Utf8 { line: usize },
