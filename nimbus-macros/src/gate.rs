@@ -3,18 +3,18 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Type;
+use syn::spanned::Spanned;
 
 use crate::package;
-use crate::syntax::shown_at;
 
 /// Makes `consumer` count as a consumer of each message.
 pub(crate) fn count(krate: &syn::Path, consumer: &Ident, messages: &[Type]) -> TokenStream {
-    // Under the consumer's own name the marker could shadow a module that a message is in.
-    let marker = format_ident!("__consumer_{}", consumer, span = Span::call_site());
+    let marker = marker(consumer);
+    // The compiler underlines an impl from its first token to its `where`.
     let impls = messages.iter().map(|message| {
-        // The compiler underlines an impl from its first token to its last.
-        let keyword = Ident::new("impl", message_span(message));
-        quote!(#keyword #krate::__private::HasExactlyOneConsumer<#marker> for #message {})
+        quote_spanned! {consumer.span()=>
+            impl #krate::__private::HasExactlyOneConsumer<#marker> for #message where {}
+        }
     });
     quote! {
         struct #marker;
@@ -22,8 +22,19 @@ pub(crate) fn count(krate: &syn::Path, consumer: &Ident, messages: &[Type]) -> T
     }
 }
 
-fn message_span(message: &Type) -> Span {
-    syn::spanned::Spanned::span(message)
+/// Of a consumer in another crate the compiler prints only this name, so it holds the place too.
+fn marker(consumer: &Ident) -> Ident {
+    let place = consumer.span().unwrap();
+    let path = place.file();
+    let file = path.rsplit(['/', '\\']).next().unwrap_or_default();
+    let file = file.replace(|each: char| !each.is_ascii_alphanumeric(), "_");
+    format_ident!(
+        "_{}_in_{}_line_{}",
+        consumer,
+        file,
+        place.line(),
+        span = Span::call_site()
+    )
 }
 
 /// A `fn() -> &Contract` that compiles only if the message may have the consumers that it has.
@@ -33,11 +44,16 @@ pub(crate) fn checked_contract(
     message: &impl ToTokens,
     counts: &TokenStream,
 ) -> TokenStream {
-    let span = shown_at(&message.to_token_stream());
-    let krate = respan(krate, span);
-    quote_spanned! {span=>
-        #krate::__private::a_command_must_have_exactly_one_consumer::<#message, { #counts }, _>
-    }
+    let counts = quote!({ #counts });
+    // The compiler names the parameter that it cannot infer only in what seems to be the user's code.
+    let check = quote_spanned! {message.span()=>
+        __gate::a_command_must_have_exactly_one_consumer::<#message, #counts, _>()
+    };
+    quote!({
+        use #krate::__private as __gate;
+        #check;
+        <#message as #krate::Message>::contract
+    })
 }
 
 /// Whether a handler in this crate has to count the message's consumers.

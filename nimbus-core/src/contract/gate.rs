@@ -5,8 +5,6 @@
 //! With two the inference fails and the compiler marks both, under a headline that cannot be
 //! reworded: the names below and the comment on the bound, which it prints, carry the sentence.
 
-use super::{Contract, Message};
-
 /// Where the compiler counts a message's consumers.
 #[derive(Clone, Copy, Debug)]
 pub enum Counted {
@@ -39,27 +37,27 @@ impl Counted {
 }
 
 /// Implemented for a message once per consumer.
+pub trait HasExactlyOneConsumer<Consumer> {}
+
+/// Holds for a message with one consumer, and for any that is not counted here.
 #[diagnostic::on_unimplemented(
     message = "the command `{Self}` has no consumer",
     label = "every `{Self}` that is sent would be lost",
     note = "add its handler to this crate: `#[consumes({Self})] async fn handle(command: {Self}) {{}}`",
-    note = "if another service handles it, declare the command in a library and without `local`, or in a binary say `#[endpoint(external, consumes({Self}))]`"
+    note = "if another crate handles it, declare the command in a library, without `local`",
+    note = "if a service written elsewhere handles it, a binary can say so: `#[endpoint(external, consumes({Self}))]`"
 )]
-pub trait HasExactlyOneConsumer<Consumer> {}
-
-/// Holds for any message that is not counted here.
 pub trait IsConsumedOnce<const COUNT: bool, Consumer> {}
 
+#[diagnostic::do_not_recommend]
 impl<M> IsConsumedOnce<false, ()> for M {}
 
+#[diagnostic::do_not_recommend]
 impl<M: HasExactlyOneConsumer<C>, C> IsConsumedOnce<true, C> for M {}
 
-/// The message's contract, if its consumers allow it.
-pub fn a_command_must_have_exactly_one_consumer<M, const COUNT: bool, ButThisOneHasSeveral>()
--> &'static Contract
+/// Compiles only if the message may have the consumers that it has.
+pub const fn a_command_must_have_exactly_one_consumer<M, const COUNT: bool, ButThisOneHasSeveral>()
 where
-    M: Message,
-    M: IsConsumedOnce<COUNT, ButThisOneHasSeveral>, // Each would do the work. Keep one, or use #[event].
+    M: IsConsumedOnce<COUNT, ButThisOneHasSeveral>, // None loses it. Two run it twice: keep one, or use #[event].
 {
-    M::contract()
 }
