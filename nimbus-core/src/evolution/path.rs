@@ -2,23 +2,21 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::shape::fold;
 
 /// A place in a body, such as `lines[].sku`. The empty path is the body itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Path(String);
 
 impl Path {
-    pub(crate) fn new(text: &str) -> Self {
-        Self(text.to_owned())
-    }
-
     pub(crate) fn field(&self, name: &str) -> Self {
         let plain = |c: char| c.is_alphanumeric() || "_-$@".contains(c);
         if name.is_empty() || !name.chars().all(plain) {
             self.then(format_args!("[{name:?}]"))
         } else if self.0.is_empty() {
-            Self::new(name)
+            Self(name.to_owned())
         } else {
             self.then(format_args!(".{name}"))
         }
@@ -44,9 +42,9 @@ impl Path {
         self.then(format_args!("<{name}>"))
     }
 
-    /// Whether a reader takes both for one place.
-    pub(crate) fn matches(&self, other: &Self) -> bool {
-        fold(&self.0) == fold(&other.0)
+    /// The same for all paths that a reader takes for one place.
+    pub(crate) fn folded(&self) -> String {
+        fold(&self.0)
     }
 
     fn then(&self, step: impl fmt::Display) -> Self {

@@ -1,7 +1,6 @@
 //! The differences that a reader can meet.
 
 use crate::evolution::path::Path;
-use crate::evolution::shape::Type;
 
 /// One difference, at one place.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,38 +31,36 @@ pub(crate) enum Cause {
     },
     /// The keys differ only in letter case or underscores.
     Respelled { written: String, read: String },
-    /// The reader passes over a field of this type.
-    Ignored(Type),
-    /// The reader's optional field of this type is never written.
-    Unwritten(Type),
+    /// The reader passes over a field.
+    Ignored,
+    /// The reader's optional field is never written.
+    Unwritten,
     /// The reader's type does not hold every value of the writer's.
     Type { written: String, read: String },
     /// The reader has no such variant. It may take it for another.
-    UnknownVariant {
-        name: String,
-        read_as: Option<String>,
-    },
+    UnknownVariant { name: String, misread: bool },
     /// The reader has no such variant, and a `#[serde(other)]` for that case.
-    CaughtVariant { name: String, other: String },
+    CaughtVariant { name: String },
     /// The reader has the variant under another number.
     Renumbered {
         name: String,
         written: String,
         read: String,
-        read_as: Option<String>,
+        misread: bool,
     },
     /// The reader has the variant under another name, and names are written.
     VariantRenamed {
         written: String,
         read: String,
-        read_as: Option<String>,
+        misread: bool,
     },
     /// The reader has the variant under another name, and still finds it.
     VariantRelabelled { written: String, read: String },
     /// One side writes an enum's numbers and the other its names. Each reads both.
     Notation { written: String, read: String },
     /// Two different types, of which at least one is not understood.
-    UnknownType { written: String, read: String },
+    /// It `fits` if the reader, though custom, writes the same as the writer does.
+    UnknownType { written: String, read: String, fits: bool },
     /// Why the comparison has no answer.
     NotUnderstood(&'static str),
 }
@@ -87,22 +84,16 @@ pub(crate) enum Harm {
 impl Cause {
     pub(crate) fn harm(&self) -> Harm {
         match self {
-            Self::Ignored(_) | Self::Unwritten(_) | Self::VariantRelabelled { .. } => Harm::None,
+            Self::Ignored | Self::Unwritten | Self::VariantRelabelled { .. } => Harm::None,
             Self::Respelled { .. } | Self::CaughtVariant { .. } | Self::Notation { .. } => {
                 Harm::IfStrict
             }
             Self::UnknownType { .. } | Self::NotUnderstood(_) => Harm::Unknown,
             Self::NullBecomesDefault
             | Self::Renamed { needed: false, .. }
-            | Self::UnknownVariant {
-                read_as: Some(_), ..
-            }
-            | Self::Renumbered {
-                read_as: Some(_), ..
-            }
-            | Self::VariantRenamed {
-                read_as: Some(_), ..
-            } => Harm::Silent,
+            | Self::UnknownVariant { misread: true, .. }
+            | Self::Renumbered { misread: true, .. }
+            | Self::VariantRenamed { misread: true, .. } => Harm::Silent,
             Self::Type { .. } => Harm::FailsOrSilent,
             Self::Missing
             | Self::MayBeAbsent
@@ -140,16 +131,17 @@ impl Cause {
             } => {
                 format!("has `{name}` written as {written}, but read from {read}")
             }
-            Self::UnknownType { written, read } => {
+            Self::UnknownType { written, read, fits: false } => {
                 format!("cannot be checked: it is written as {written}, and read as {read}")
             }
             Self::NotUnderstood(why) => format!("cannot be checked: it {why}"),
             Self::NullBecomesDefault
+            | Self::UnknownType { .. }
             | Self::DefaultOnlyInWriter
             | Self::Renamed { .. }
             | Self::Respelled { .. }
-            | Self::Ignored(_)
-            | Self::Unwritten(_)
+            | Self::Ignored
+            | Self::Unwritten
             | Self::CaughtVariant { .. }
             | Self::VariantRelabelled { .. }
             | Self::Notation { .. } => return None,

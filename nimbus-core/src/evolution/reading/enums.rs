@@ -140,13 +140,11 @@ impl<'a> Sides<'a> {
                 name,
                 written: number(variant),
                 read: number(namesake),
-                read_as: target
-                    .or(self.other(variant))
-                    .map(|target| target.name.clone()),
+                misread: target.or(self.other(variant)).is_some(),
             },
             (Some(target), None) if self.writer_has(target) => Cause::UnknownVariant {
                 name,
-                read_as: Some(target.name.clone()),
+                misread: true,
             },
             (Some(target), _) => Cause::VariantRelabelled {
                 written: name,
@@ -174,7 +172,7 @@ impl<'a> Sides<'a> {
             other => Cause::VariantRenamed {
                 written,
                 read,
-                read_as: other.map(|other| other.name.clone()),
+                misread: other.is_some(),
             },
         }
     }
@@ -182,13 +180,10 @@ impl<'a> Sides<'a> {
     fn unknown(&self, variant: &Variant) -> Cause {
         let name = variant.name.clone();
         match self.other(variant) {
-            Some(other) => Cause::CaughtVariant {
-                name,
-                other: other.name.clone(),
-            },
+            Some(_) => Cause::CaughtVariant { name },
             None => Cause::UnknownVariant {
                 name,
-                read_as: None,
+                misread: false,
             },
         }
     }

@@ -17,8 +17,8 @@ use crate::catalog::Schema;
 
 /// How many of the places that use one pair of types are reported. Without a bound, types that
 /// each use the next one twice would take exponential time.
-const MAX_VISITS: usize = 8;
-const MAX_DEPTH: usize = 128;
+pub(super) const MAX_VISITS: usize = 8;
+pub(super) const MAX_DEPTH: usize = 128;
 
 /// A reason why a reader fails on a writer's body, or reads a wrong value from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,25 +43,20 @@ impl fmt::Display for Mismatch {
 /// A reader may pass over fields, and may have optional ones that are never written. Two different
 /// things that are not understood are a mismatch.
 pub fn unreadable(writer: &Schema, reader: &Schema) -> Vec<Mismatch> {
-    gaps(
-        &Shape::of(writer),
-        &Shape::of(reader),
-        Mode::Read,
-        &Path::default(),
-    )
-    .into_iter()
-    .filter_map(|gap| {
-        Some(Mismatch {
-            reason: gap.cause.mismatch()?,
-            path: gap.path.to_string(),
+    gaps(&Shape::of(writer), &Shape::of(reader), Mode::Read)
+        .into_iter()
+        .filter_map(|gap| {
+            Some(Mismatch {
+                reason: gap.cause.mismatch()?,
+                path: gap.path.to_string(),
+            })
         })
-    })
-    .collect()
+        .collect()
 }
 
 /// Every difference that `reader` meets in what `writer` writes, harmless ones included.
-/// Paths start at `at`, and use the names of the side that `named_by` gives.
-pub(super) fn gaps(writer: &Shape, reader: &Shape, named_by: Mode, at: &Path) -> Vec<Gap> {
+/// Paths use the names of the side that `named_by` gives.
+pub(super) fn gaps(writer: &Shape, reader: &Shape, named_by: Mode) -> Vec<Gap> {
     let mut reading = Reading {
         writer,
         reader,
@@ -70,7 +65,7 @@ pub(super) fn gaps(writer: &Shape, reader: &Shape, named_by: Mode, at: &Path) ->
         visits: HashMap::new(),
         gaps: Vec::new(),
     };
-    reading.compare(&writer.root, &reader.root, at);
+    reading.compare(&writer.root, &reader.root, &Path::default());
     reading.gaps
 }
 
@@ -108,7 +103,7 @@ impl<'a> Reading<'a> {
     }
 
     fn compare(&mut self, written: &'a Type, read: &'a Type, path: &Path) {
-        if self.same_codec(written, read) {
+        if self.half_custom(written, read, path) {
             return;
         }
         let Some((written, read)) = self.resolve(written, read) else {
@@ -134,12 +129,27 @@ impl<'a> Reading<'a> {
         self.open.pop();
     }
 
-    /// A value with a custom codec in only one direction cannot be checked even against itself,
-    /// so it passes where neither direction differs.
-    fn same_codec(&self, written: &Type, read: &Type) -> bool {
+    /// Settles a value that has a custom codec in only one direction. It could not be checked
+    /// even against itself, but it is taken to read what it writes.
+    fn half_custom(&mut self, written: &Type, read: &Type, path: &Path) -> bool {
         let is_unknown = |ty: &Type| matches!(ty, Type::Unknown(_));
-        matches!(written, Type::Split { written, read } if is_unknown(written) || is_unknown(read))
-            && self.writer.fingerprint(written) == self.reader.fingerprint(read)
+        let Type::Split { written: its_own, read: codec } = read else {
+            return false;
+        };
+        if !is_unknown(its_own) && !is_unknown(codec) {
+            return false;
+        }
+        if self.writer.fingerprint(written) == self.reader.fingerprint(read) {
+            return true;
+        }
+        let plain = match written {
+            Type::Split { written, .. } => written,
+            _ => written,
+        };
+        let fits = is_unknown(codec) && self.writer.fingerprint(plain) == self.reader.fingerprint(its_own);
+        let (written, read) = (written.to_string(), read.to_string());
+        self.note(path, Cause::UnknownType { written, read, fits });
+        true
     }
 
     fn compare_resolved(&mut self, written: &'a Type, read: &'a Type, path: &Path) {
@@ -158,7 +168,7 @@ impl<'a> Reading<'a> {
             (Type::Unknown(written), Type::Unknown(read)) if written == read => {}
             (Type::Unknown(_), _) | (_, Type::Unknown(_)) => {
                 let (written, read) = (written.to_string(), read.to_string());
-                self.note(path, Cause::UnknownType { written, read });
+                self.note(path, Cause::UnknownType { written, read, fits: false });
             }
             (Type::Enum(written), Type::Enum(read)) if enums::comparable(written, read) => {
                 self.tagged_variants(written, read, path);

@@ -110,7 +110,7 @@ impl<'a> Reading<'a> {
 
     fn unwritten(&mut self, target: &'a Field, written: &'a Struct, path: &Path) {
         let path = path.field(&target.name);
-        self.note(&path, Cause::Unwritten(target.ty.clone()));
+        self.note(&path, Cause::Unwritten);
         // The writer's flattened map can hold any key, this one too.
         if let Some(rest) = &written.rest {
             self.compare(rest, &target.ty, &path);
@@ -119,7 +119,7 @@ impl<'a> Reading<'a> {
 
     fn unread(&mut self, field: &'a Field, read: &'a Struct, path: &Path) {
         let path = path.field(&field.name);
-        self.note(&path, Cause::Ignored(field.ty.clone()));
+        self.note(&path, Cause::Ignored);
         match &read.rest {
             Some(rest) => self.compare(&field.ty, rest, &path),
             None if read.deny_unknown_fields => self.note(&path, Cause::Denied),
@@ -144,8 +144,8 @@ impl<'a> Reading<'a> {
             (Some(_), None) if read.deny_unknown_fields => {
                 self.note(&path.map_value(), Cause::Denied)
             }
-            (Some(rest), None) => self.note(&path.map_value(), Cause::Ignored((**rest).clone())),
-            (None, Some(rest)) => self.note(&path.map_value(), Cause::Unwritten((**rest).clone())),
+            (Some(_), None) => self.note(&path.map_value(), Cause::Ignored),
+            (None, Some(_)) => self.note(&path.map_value(), Cause::Unwritten),
             (None, None) => {}
         }
     }

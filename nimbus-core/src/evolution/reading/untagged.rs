@@ -35,15 +35,12 @@ impl<'a> Reading<'a> {
                     .iter()
                     .position(|target| is_spare(target) && fits(&target))
             }) else {
-                let read_as = targets
-                    .iter()
-                    .find(fits)
-                    .map(|target| target.name.to_owned());
+                let misread = targets.iter().any(|target| fits(&target));
                 self.note(
                     path,
                     Cause::UnknownVariant {
                         name: source.name.to_owned(),
-                        read_as,
+                        misread,
                     },
                 );
                 continue;

@@ -272,10 +272,10 @@ impl Enum {
     }
 }
 
-/// A key as the reader compares it: without letter case or underscores.
+/// A key as the reader compares it: without letter case, underscores or hyphens.
 pub fn fold(key: &str) -> String {
     key.chars()
-        .filter(|c| *c != '_')
+        .filter(|c| !matches!(c, '_' | '-'))
         .flat_map(char::to_lowercase)
         .collect()
 }

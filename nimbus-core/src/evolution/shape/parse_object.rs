@@ -35,11 +35,18 @@ impl Document<'_> {
     fn map(&self, keywords: &mut Keywords, key: Type, value: &Value) -> Option<Type> {
         let key = keywords
             .remove("propertyNames")
-            .map_or(key, |names| self.ty(&names));
+            .map_or(key, |names| self.key(&names));
         Some(Type::Map {
             key: Box::new(key),
             value: Box::new(self.ty(value)),
         })
+    }
+
+    /// A key is always a string, but its format may be a number's.
+    fn key(&self, schema: &Value) -> Type {
+        let format = schema["format"].as_str();
+        let number = ["integer", "number"].into_iter().find_map(|json_type| Scalar::from_schema(json_type, Some(format?)));
+        number.map_or_else(|| self.ty(schema), Type::Scalar)
     }
 
     fn fields(&self, keywords: &mut Keywords) -> Option<Vec<Field>> {

@@ -1,0 +1,30 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use nimbus_core::evolution;
+
+use crate::{Outcome, files, output::Output};
+
+/// Compare two exported catalogs, and fail if a change breaks someone
+///
+/// Each breaking change is shown with its field, who is harmed in which direction, and a safe
+/// order of deployment where there is one.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  nb export -o new.json && nb diff released.json new.json
+  nb diff released.json new.json --format json")]
+pub(crate) struct Args {
+    /// What `nb export` wrote for the version that is deployed
+    old: PathBuf,
+    /// What `nb export` wrote for the version to come
+    new: PathBuf,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub(crate) fn run(args: Args) -> Result<Outcome> {
+    let diff = evolution::diff(&files::read_catalog(&args.old)?, &files::read_catalog(&args.new)?);
+    args.output.print(&diff, || &diff)?;
+    Ok(Outcome::findings_if(diff.is_breaking()))
+}

@@ -1,0 +1,127 @@
+//! Compares two versions of a system's contracts.
+
+mod body;
+mod change;
+mod finding;
+mod message;
+mod order;
+mod pairing;
+mod text;
+mod wording;
+
+use std::collections::HashMap;
+
+pub use change::Change;
+pub use finding::{Diff, Direction, Effect, Finding, First, Outcome, Part, Unchecked};
+pub(super) use pairing::{Pairing, pair};
+
+use super::contract::{Contract, contracts};
+use super::lock::View;
+use super::parties::Parties;
+use super::places::places;
+use super::shape::{Scalar, Type};
+use crate::catalog::Catalog;
+use message::Comparison;
+
+/// Every change from `old` to `new`.
+pub fn diff(old: &Catalog, new: &Catalog) -> Diff {
+    let (old_contracts, new_contracts) = (contracts(old), contracts(new));
+    let pairing = pair(&old_contracts, &[], &new_contracts, View::Whole);
+    let (old_parties, new_parties) = (Parties::of(old), Parties::of(new));
+    compare(
+        &pairing,
+        &Version::new(&old_contracts, &old_parties),
+        &Version::new(&new_contracts, &new_parties),
+    )
+}
+
+/// One version of a system.
+pub(super) struct Version<'a> {
+    contracts: HashMap<&'a str, &'a Contract>,
+    parties: &'a Parties,
+}
+
+impl<'a> Version<'a> {
+    pub(super) fn new(contracts: &'a [Contract], parties: &'a Parties) -> Self {
+        let by_urn = contracts
+            .iter()
+            .rev()
+            .map(|contract| (contract.urn.as_str(), contract));
+        Self {
+            contracts: by_urn.collect(),
+            parties,
+        }
+    }
+}
+
+pub(super) fn compare(pairing: &Pairing<'_>, old: &Version<'_>, new: &Version<'_>) -> Diff {
+    let between = |before, after| Comparison::new((old, new), (before, after));
+    let mut findings = Vec::new();
+    for &(before, after) in &pairing.kept {
+        findings.extend(between(before, after).changed());
+    }
+    for &(before, after) in &pairing.revived {
+        findings.extend(between(before, after).revived());
+    }
+    for &contract in &pairing.added {
+        findings.extend(between(contract, contract).added());
+    }
+    for &contract in &pairing.removed {
+        findings.extend(between(contract, contract).removed());
+    }
+    findings.sort_by(|a, b| rank(a).cmp(&rank(b)));
+    findings.dedup();
+    let deployment = order::plan(&mut findings);
+
+    let mut unchecked: Vec<_> = new
+        .contracts
+        .values()
+        .flat_map(|contract| unchecked(contract))
+        .collect();
+    unchecked.sort();
+    unchecked.dedup();
+    Diff {
+        findings,
+        deployment,
+        unchecked,
+    }
+}
+
+fn rank(finding: &Finding) -> impl Ord {
+    (
+        !finding.breaking,
+        &finding.urn,
+        finding.part,
+        &finding.path,
+        finding.change,
+        &finding.summary,
+    )
+}
+
+fn unchecked(contract: &Contract) -> Vec<Unchecked> {
+    let reply = contract
+        .reply
+        .as_ref()
+        .map(|reply| (Part::Reply, &reply.body));
+    let mut all = Vec::new();
+    for (part, body) in [(Part::Message, &contract.body)].into_iter().chain(reply) {
+        for (path, ty) in places(&body.shape) {
+            let found = match ty {
+                Type::Unknown(_) => ty.to_string(),
+                Type::Scalar(Scalar::Integer | Scalar::Unsigned) => {
+                    "an integer of unknown width".to_owned()
+                }
+                _ => continue,
+            };
+            let (urn, message) = (contract.urn.clone(), contract.name.clone());
+            all.push(Unchecked {
+                urn,
+                message,
+                part,
+                path: path.to_string(),
+                found,
+            });
+        }
+    }
+    all
+}

@@ -1,0 +1,89 @@
+//! Says what a reader meets in terms of old and new. One change must get the same words in both
+//! directions: that is how its two effects find each other.
+
+use super::{Change, Direction};
+use crate::evolution::reading::Cause;
+
+pub(super) fn describe(cause: &Cause, direction: Direction) -> (Change, String) {
+    let new_reads = direction == Direction::NewReadsOld;
+    let from_to = |verb: &str, written: &str, read: &str, quote: &str| {
+        let (old, new) = direction.orient((written, read));
+        format!("{verb} from {quote}{old}{quote} to {quote}{new}{quote}")
+    };
+    let plain = |change, summary: &str| (change, summary.to_owned());
+    match cause {
+        Cause::Missing if new_reads => {
+            plain(Change::RequiredFieldAdded, "was added, and is required")
+        }
+        Cause::Missing => plain(
+            Change::RequiredFieldRemoved,
+            "was removed, and was required",
+        ),
+        Cause::MayBeAbsent | Cause::NullBecomesDefault | Cause::DefaultOnlyInWriter => {
+            match new_reads {
+                true => plain(Change::FieldMadeRequired, "is no longer optional"),
+                false => plain(Change::FieldMadeOptional, "is now optional"),
+            }
+        }
+        Cause::Denied if new_reads => plain(
+            Change::FieldDenied,
+            "is not known to the new type, which denies unknown fields",
+        ),
+        Cause::Denied => plain(
+            Change::FieldDenied,
+            "is not known to the old type, which denies unknown fields",
+        ),
+        Cause::TwoKeys(first, second) => (
+            Change::KeysClash,
+            format!("is read from both `{first}` and `{second}`"),
+        ),
+        Cause::Renamed { written, read, .. } => (
+            Change::FieldRenamed,
+            from_to("was renamed", written, read, "`"),
+        ),
+        Cause::Respelled { written, read } => (
+            Change::KeyRespelled,
+            from_to("changed its spelling", written, read, "`"),
+        ),
+        Cause::Ignored | Cause::Unwritten => match (*cause == Cause::Unwritten) == new_reads {
+            true => plain(Change::OptionalFieldAdded, "was added, and is optional"),
+            false => plain(
+                Change::OptionalFieldRemoved,
+                "was removed, and was optional",
+            ),
+        },
+        Cause::Type { written, read } => {
+            (Change::TypeChanged, from_to("changed", written, read, ""))
+        }
+        Cause::UnknownVariant { name, .. } | Cause::CaughtVariant { name } => match new_reads {
+            true => (Change::EnumValueRemoved, format!("lost the value `{name}`")),
+            false => (Change::EnumValueAdded, format!("gained the value `{name}`")),
+        },
+        Cause::Renumbered {
+            name,
+            written,
+            read,
+            ..
+        } => (
+            Change::EnumValueRenumbered,
+            from_to(&format!("renumbered `{name}`"), written, read, ""),
+        ),
+        Cause::VariantRenamed { written, read, .. }
+        | Cause::VariantRelabelled { written, read } => (
+            Change::EnumValueRenamed,
+            from_to("renamed a value", written, read, "`"),
+        ),
+        Cause::Notation { written, read } => (
+            Change::EnumNotationChanged,
+            from_to("changed", written, read, ""),
+        ),
+        Cause::UnknownType { written, read, .. } if written == read => (
+            Change::NotUnderstood,
+            format!("changed inside a schema that is not understood: {read}"),
+        ),
+        Cause::UnknownType { written, read, .. } => {
+            (Change::NotUnderstood, from_to("changed", written, read, ""))
+        }
+        Cause::NotUnderstood(why) => plain(Change::NotUnderstood, why),
+    }
+}
