@@ -24,7 +24,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
-    let diff = evolution::diff(&files::read_catalog(&args.old)?, &files::read_catalog(&args.new)?);
+    let diff = evolution::diff(
+        &files::read_catalog(&args.old)?,
+        &files::read_catalog(&args.new)?,
+    );
     args.output.print(&diff, || &diff)?;
     Ok(Outcome::findings_if(diff.is_breaking()))
 }

@@ -1,8 +1,10 @@
 //! The subcommands. Each module has a clap `Args`, whose doc comment is its help, and a
 //! `fn run(args: Args) -> anyhow::Result<Outcome>`.
 
+mod asyncapi;
 mod check;
 mod completions;
+mod diff;
 mod explain;
 mod export;
 
@@ -28,5 +30,7 @@ commands! {
     Check => check,
     Explain => explain,
     Export => export,
+    Diff => diff,
+    Asyncapi => asyncapi,
     Completions => completions,
 }

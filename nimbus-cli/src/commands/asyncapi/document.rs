@@ -45,17 +45,27 @@ pub(super) fn services(catalog: &Catalog) -> Services<'_> {
     let mut services = Services::new();
     for endpoint in &catalog.endpoints {
         let service = services.entry(&endpoint.name).or_default();
-        service.sends.extend(endpoint.produces.iter().map(String::as_str));
-        service.receives.extend(endpoint.consumes.iter().map(String::as_str));
+        service
+            .sends
+            .extend(endpoint.produces.iter().map(String::as_str));
+        service
+            .receives
+            .extend(endpoint.consumes.iter().map(String::as_str));
         if service.description.is_empty() {
             service.description = &endpoint.description;
         }
     }
     for handler in &catalog.consumers {
-        let service = services.entry(handler.endpoint.as_ref().unwrap_or(&handler.function)).or_default();
-        service.sends.extend(handler.produces.iter().map(String::as_str));
+        let service = services
+            .entry(handler.endpoint.as_ref().unwrap_or(&handler.function))
+            .or_default();
+        service
+            .sends
+            .extend(handler.produces.iter().map(String::as_str));
         if !handler.draining {
-            service.receives.extend(handler.consumes.iter().map(String::as_str));
+            service
+                .receives
+                .extend(handler.consumes.iter().map(String::as_str));
         }
     }
     services
@@ -63,15 +73,30 @@ pub(super) fn services(catalog: &Catalog) -> Services<'_> {
 
 impl Document {
     /// Describes `services`, with their own messages or with all of the catalog's.
-    pub(super) fn new(catalog: &Catalog, services: &Services<'_>, all_messages: bool, info: Info) -> Self {
-        let is_used = |urn: &str| services.values().any(|each| each.sends.contains(urn) || each.receives.contains(urn));
+    pub(super) fn new(
+        catalog: &Catalog,
+        services: &Services<'_>,
+        all_messages: bool,
+        info: Info,
+    ) -> Self {
+        let is_used = |urn: &str| {
+            services
+                .values()
+                .any(|each| each.sends.contains(urn) || each.receives.contains(urn))
+        };
         let mut entries = BTreeMap::new();
-        for entry in catalog.messages.iter().filter(|entry| all_messages || is_used(&entry.urn)) {
+        for entry in catalog
+            .messages
+            .iter()
+            .filter(|entry| all_messages || is_used(&entry.urn))
+        {
             entries.entry(entry.urn.as_str()).or_insert(entry);
         }
 
         let mut builder = Builder::default();
-        builder.envelope = builder.schemas.add_plain("MassTransit.Envelope", envelope());
+        builder.envelope = builder
+            .schemas
+            .add_plain("MassTransit.Envelope", envelope());
         for entry in entries.values() {
             builder.contract(entry);
         }
@@ -91,7 +116,10 @@ impl Document {
             default_content_type: "application/vnd.masstransit+json",
             channels: builder.channels,
             operations: builder.operations,
-            components: Components { messages: builder.messages, schemas: builder.schemas.by_id },
+            components: Components {
+                messages: builder.messages,
+                schemas: builder.schemas.by_id,
+            },
         }
     }
 }
@@ -113,9 +141,18 @@ struct Builder {
 
 impl Builder {
     fn contract(&mut self, entry: &MessageEntry) {
-        let (id, message) = self.message(&entry.urn, &entry.name, &entry.schema, &entry.kind.to_string());
+        let (id, message) = self.message(
+            &entry.urn,
+            &entry.name,
+            &entry.schema,
+            &entry.kind.to_string(),
+        );
         set_text(message, "description", &entry.description);
-        set_text(message, "x-nimbus-session-key", entry.session_key.as_deref().unwrap_or_default());
+        set_text(
+            message,
+            "x-nimbus-session-key",
+            entry.session_key.as_deref().unwrap_or_default(),
+        );
         if !entry.bases.is_empty() {
             message["x-nimbus-implements"] = json!(entry.bases);
         }
@@ -129,7 +166,8 @@ impl Builder {
             Kind::Command => "A command: exactly one endpoint consumes it.",
             Kind::Event => "An event: any number of endpoints consume it.",
         };
-        let exchange = json!({ "name": entry.topic, "type": "fanout", "durable": true, "autoDelete": false });
+        let exchange =
+            json!({ "name": entry.topic, "type": "fanout", "durable": true, "autoDelete": false });
         let channel = json!({
             "address": address,
             "title": entry.name,
@@ -143,9 +181,17 @@ impl Builder {
     fn reply(&mut self, command: &MessageEntry) {
         let Some(reply) = &command.reply else { return };
         let (id, message) = self.message(&reply.urn, &reply.name, &reply.schema, "reply");
-        set_text(message, "description", reply.schema.written["description"].as_str().unwrap_or_default());
+        set_text(
+            message,
+            "description",
+            reply.schema.written["description"]
+                .as_str()
+                .unwrap_or_default(),
+        );
         message["correlationId"] = request_id();
-        let channel_id = self.ids.fresh(&format!("{}.reply", self.message_ids[&command.urn]));
+        let channel_id = self
+            .ids
+            .fresh(&format!("{}.reply", self.message_ids[&command.urn]));
         let channel = json!({
             "address": null,
             "title": format!("Replies to {}", command.name),
@@ -157,9 +203,17 @@ impl Builder {
     }
 
     /// The message with this URN, which is added if it is new. An event can also be a reply.
-    fn message(&mut self, urn: &str, name: &str, schema: &Schema, kind: &str) -> (String, &mut Value) {
+    fn message(
+        &mut self,
+        urn: &str,
+        name: &str,
+        schema: &Schema,
+        kind: &str,
+    ) -> (String, &mut Value) {
         let known = self.message_ids.entry(urn.to_owned());
-        let id = known.or_insert_with(|| self.ids.fresh(urn.trim_start_matches("urn:message:"))).clone();
+        let id = known
+            .or_insert_with(|| self.ids.fresh(urn.trim_start_matches("urn:message:")))
+            .clone();
         let message = self.messages.entry(id.clone()).or_insert_with(|| {
             let own = json!({
                 "type": "object",
@@ -180,7 +234,13 @@ impl Builder {
         (id, message)
     }
 
-    fn operation(&mut self, endpoint: &str, service: &Service<'_>, action: &str, entry: &MessageEntry) {
+    fn operation(
+        &mut self,
+        endpoint: &str,
+        service: &Service<'_>,
+        action: &str,
+        entry: &MessageEntry,
+    ) {
         let id = &self.message_ids[&entry.urn];
         let verb = match (action, entry.kind) {
             ("send", Kind::Command) => "sends",
@@ -203,7 +263,10 @@ impl Builder {
                 "messages": [link(&["channels", channel, "messages", message])],
             });
         }
-        self.operations.insert(self.ids.fresh(&format!("{endpoint}.{action}.{id}")), operation);
+        self.operations.insert(
+            self.ids.fresh(&format!("{endpoint}.{action}.{id}")),
+            operation,
+        );
     }
 }
 

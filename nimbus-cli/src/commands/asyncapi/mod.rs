@@ -50,17 +50,28 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     if let Some(wanted) = &args.endpoint {
         let known = services.keys().copied().collect::<Vec<_>>().join(", ");
         services.retain(|name, _| name == wanted);
-        ensure!(!services.is_empty(), "there is no endpoint `{wanted}`; the catalog has: {known}");
+        ensure!(
+            !services.is_empty(),
+            "there is no endpoint `{wanted}`; the catalog has: {known}"
+        );
     }
     let info = Info {
-        title: args.title.or(args.endpoint.clone()).unwrap_or_else(|| "Messages".to_owned()),
+        title: args
+            .title
+            .or(args.endpoint.clone())
+            .unwrap_or_else(|| "Messages".to_owned()),
         version: args.api_version,
     };
     let document = Document::new(&catalog, &services, args.endpoint.is_none(), info);
 
     let extension = args.output_file.as_deref().and_then(Path::extension);
-    let is_yaml = extension.is_some_and(|found| found.eq_ignore_ascii_case("yaml") || found.eq_ignore_ascii_case("yml"));
-    let text = match args.format.unwrap_or(if is_yaml { Syntax::Yaml } else { Syntax::Json }) {
+    let is_yaml = extension.is_some_and(|found| {
+        found.eq_ignore_ascii_case("yaml") || found.eq_ignore_ascii_case("yml")
+    });
+    let text = match args
+        .format
+        .unwrap_or(if is_yaml { Syntax::Yaml } else { Syntax::Json })
+    {
         Syntax::Json => serde_json::to_string_pretty(&document)? + "\n",
         Syntax::Yaml => serde_saphyr::to_string(&document)?,
     };

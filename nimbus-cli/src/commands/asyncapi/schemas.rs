@@ -38,7 +38,9 @@ impl Schemas {
         for key in reachable(&schema.written, None) {
             let title = key.as_deref().unwrap_or(name);
             let closure = reachable(&schema.written, key.clone());
-            let closure = closure.iter().map(|key| convert_at(schema, key, &|key| json!(key)));
+            let closure = closure
+                .iter()
+                .map(|key| convert_at(schema, key, &|key| json!(key)));
             let identity = (title.to_owned(), Value::from_iter(closure).to_string());
             let id = self.known.get(&identity).cloned().unwrap_or_else(|| {
                 let is_taken = self.by_id.contains_key(title);
@@ -70,7 +72,8 @@ fn reference(id: &str) -> Value {
 }
 
 fn at<'a>(document: &'a Value, key: &Key) -> &'a Value {
-    key.as_ref().map_or(document, |name| &document["$defs"][name])
+    key.as_ref()
+        .map_or(document, |name| &document["$defs"][name])
 }
 
 fn key_of(reference: &Value) -> Option<Key> {
@@ -105,14 +108,20 @@ fn reachable(document: &Value, start: Key) -> Vec<Key> {
 
 fn convert_at(schema: &Schema, key: &Key, link: &dyn Fn(&Key) -> Value) -> Value {
     let mut converted = convert(at(&schema.written, key), at(&schema.read, key), link);
-    converted.as_object_mut().map(|object| object.remove("title"));
+    converted
+        .as_object_mut()
+        .map(|object| object.remove("title"));
     converted
 }
 
 /// What is written, except that a field is required only if a consumer needs it.
 fn convert(written: &Value, read: &Value, link: &dyn Fn(&Key) -> Value) -> Value {
     let Value::Object(keywords) = written else {
-        return if *written == false { json!({ "not": {} }) } else { json!({}) };
+        return if *written == false {
+            json!({ "not": {} })
+        } else {
+            json!({})
+        };
     };
     let mut converted = Map::new();
     for (keyword, value) in keywords {
@@ -120,15 +129,24 @@ fn convert(written: &Value, read: &Value, link: &dyn Fn(&Key) -> Value) -> Value
         let value = match (keyword.as_str(), value) {
             ("$schema" | "$defs" | "$ref" | "unevaluatedProperties" | "x-written", _) => continue,
             ("properties" | "patternProperties", Value::Object(named)) => {
-                let each = |(name, schema): (&String, &Value)| (name.clone(), convert(schema, &counterpart[name], link));
+                let each = |(name, schema): (&String, &Value)| {
+                    (name.clone(), convert(schema, &counterpart[name], link))
+                };
                 Value::Object(named.iter().map(each).collect())
             }
             ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(schemas)) => {
-                let each = |(index, schema): (usize, &Value)| convert(schema, &counterpart[index], link);
+                let each =
+                    |(index, schema): (usize, &Value)| convert(schema, &counterpart[index], link);
                 schemas.iter().enumerate().map(each).collect()
             }
-            ("items" | "additionalProperties" | "propertyNames" | "not", Value::Object(_)) => convert(value, counterpart, link),
-            ("required", Value::Array(names)) => names.iter().filter(|name| !is_optional(name, read)).cloned().collect(),
+            ("items" | "additionalProperties" | "propertyNames" | "not", Value::Object(_)) => {
+                convert(value, counterpart, link)
+            }
+            ("required", Value::Array(names)) => names
+                .iter()
+                .filter(|name| !is_optional(name, read))
+                .cloned()
+                .collect(),
             // Tools follow a `$ref` wherever it is, even in a user's data.
             _ if value.to_string().contains("\"$ref\":") => continue,
             _ => value.clone(),
@@ -153,6 +171,11 @@ fn convert(written: &Value, read: &Value, link: &dyn Fn(&Key) -> Value) -> Value
 }
 
 fn is_optional(name: &Value, read: &Value) -> bool {
-    let is_known = name.as_str().is_some_and(|name| read["properties"].get(name).is_some());
-    is_known && !read["required"].as_array().is_some_and(|required| required.contains(name))
+    let is_known = name
+        .as_str()
+        .is_some_and(|name| read["properties"].get(name).is_some());
+    is_known
+        && !read["required"]
+            .as_array()
+            .is_some_and(|required| required.contains(name))
 }

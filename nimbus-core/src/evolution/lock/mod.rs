@@ -3,6 +3,7 @@
 mod file;
 mod layout;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ptr;
 
@@ -11,7 +12,7 @@ pub use file::LockError;
 use super::contract::{Contract, contracts};
 use super::diff::{Diff, Version, compare, pair};
 use super::parties::Parties;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, MessageEntry};
 
 /// The lock's name, in the workspace's root.
 pub const LOCK_FILE: &str = "nimbus.lock";
@@ -59,7 +60,7 @@ impl Lock {
 
     /// Compares a catalog with this lock.
     pub fn check(&self, catalog: &Catalog, view: View<'_>) -> LockCheck {
-        let current = contracts(catalog);
+        let current = contracts(&own_messages(catalog));
         let parties = Parties::of(catalog);
         let pairing = pair(&self.messages, &self.removed_messages, &current, view);
         let diff = compare(
@@ -110,6 +111,18 @@ impl Lock {
             updated,
         }
     }
+}
+
+/// Other repositories' exports say who is affected, but have locks of their own. They are locked
+/// only in a repository that declares no message itself.
+fn own_messages(catalog: &Catalog) -> Cow<'_, Catalog> {
+    let is_own = |entry: &MessageEntry| entry.location.origin.is_none();
+    if catalog.messages.iter().all(is_own) || !catalog.messages.iter().any(is_own) {
+        return Cow::Borrowed(catalog);
+    }
+    let mut own = catalog.clone();
+    own.messages.retain(is_own);
+    Cow::Owned(own)
 }
 
 impl View<'_> {

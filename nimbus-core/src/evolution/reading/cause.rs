@@ -60,7 +60,11 @@ pub(crate) enum Cause {
     Notation { written: String, read: String },
     /// Two different types, of which at least one is not understood.
     /// It `fits` if the reader, though custom, writes the same as the writer does.
-    UnknownType { written: String, read: String, fits: bool },
+    UnknownType {
+        written: String,
+        read: String,
+        fits: bool,
+    },
     /// Why the comparison has no answer.
     NotUnderstood(&'static str),
 }
@@ -131,7 +135,11 @@ impl Cause {
             } => {
                 format!("has `{name}` written as {written}, but read from {read}")
             }
-            Self::UnknownType { written, read, fits: false } => {
+            Self::UnknownType {
+                written,
+                read,
+                fits: false,
+            } => {
                 format!("cannot be checked: it is written as {written}, and read as {read}")
             }
             Self::NotUnderstood(why) => format!("cannot be checked: it {why}"),

@@ -133,7 +133,11 @@ impl<'a> Reading<'a> {
     /// even against itself, but it is taken to read what it writes.
     fn half_custom(&mut self, written: &Type, read: &Type, path: &Path) -> bool {
         let is_unknown = |ty: &Type| matches!(ty, Type::Unknown(_));
-        let Type::Split { written: its_own, read: codec } = read else {
+        let Type::Split {
+            written: its_own,
+            read: codec,
+        } = read
+        else {
             return false;
         };
         if !is_unknown(its_own) && !is_unknown(codec) {
@@ -146,9 +150,17 @@ impl<'a> Reading<'a> {
             Type::Split { written, .. } => written,
             _ => written,
         };
-        let fits = is_unknown(codec) && self.writer.fingerprint(plain) == self.reader.fingerprint(its_own);
+        let fits =
+            is_unknown(codec) && self.writer.fingerprint(plain) == self.reader.fingerprint(its_own);
         let (written, read) = (written.to_string(), read.to_string());
-        self.note(path, Cause::UnknownType { written, read, fits });
+        self.note(
+            path,
+            Cause::UnknownType {
+                written,
+                read,
+                fits,
+            },
+        );
         true
     }
 
@@ -168,7 +180,14 @@ impl<'a> Reading<'a> {
             (Type::Unknown(written), Type::Unknown(read)) if written == read => {}
             (Type::Unknown(_), _) | (_, Type::Unknown(_)) => {
                 let (written, read) = (written.to_string(), read.to_string());
-                self.note(path, Cause::UnknownType { written, read, fits: false });
+                self.note(
+                    path,
+                    Cause::UnknownType {
+                        written,
+                        read,
+                        fits: false,
+                    },
+                );
             }
             (Type::Enum(written), Type::Enum(read)) if enums::comparable(written, read) => {
                 self.tagged_variants(written, read, path);

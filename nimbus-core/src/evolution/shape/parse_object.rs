@@ -45,7 +45,9 @@ impl Document<'_> {
     /// A key is always a string, but its format may be a number's.
     fn key(&self, schema: &Value) -> Type {
         let format = schema["format"].as_str();
-        let number = ["integer", "number"].into_iter().find_map(|json_type| Scalar::from_schema(json_type, Some(format?)));
+        let number = ["integer", "number"]
+            .into_iter()
+            .find_map(|json_type| Scalar::from_schema(json_type, Some(format?)));
         number.map_or_else(|| self.ty(schema), Type::Scalar)
     }
 
