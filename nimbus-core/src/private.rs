@@ -11,6 +11,21 @@ pub use crate::contract::{Contract, Hosted, Shape, Site};
 pub use crate::registry::call::{Argument, Outcome, SeveralMessages, check_body, run};
 pub use crate::registry::{Declared, Handler, Service};
 
+/// The type of a field of a message.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a field of a message",
+    label = "it has no form on the wire",
+    note = "mark a struct or an enum of your own `#[payload]`",
+    note = "a type from uuid, chrono or rust_decimal needs the feature of nimbus-core that has that name"
+)]
+pub trait Field {
+    /// Names the bound.
+    const CHECKED: () = ();
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: schemars::JsonSchema + ?Sized> Field for T {}
+
 /// The session key, from those that `cfg` has left.
 pub const fn only_session_key(keys: &[&'static str]) -> Option<&'static str> {
     assert!(

@@ -8,6 +8,7 @@
 mod data;
 mod endpoint;
 mod errors;
+mod field_hints;
 mod gate;
 mod handler;
 mod identity;

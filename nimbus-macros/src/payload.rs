@@ -8,7 +8,7 @@ use crate::identity::{Identity, Naming};
 use crate::message::{refuse_second_role, session_key, stand_in};
 use crate::options::Grammar;
 use crate::syntax::{allow_deprecated, parse_type};
-use crate::{data, package};
+use crate::{data, field_hints, package};
 
 const GRAMMAR: Grammar = Grammar {
     attribute: "payload",
@@ -61,7 +61,8 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
             let reply = reply_impl(&krate, &item.ident, &identity);
             quote!(#allow #reply)
         });
-        return quote!(#data #reply);
+        let hints = field_hints::expand(&krate, &item);
+        return quote!(#hints #data #reply);
     }
     let stand_in = stand_in::expand(
         &krate,

@@ -51,7 +51,7 @@ impl Catalog {
             });
         }
         catalog.endpoints.extend(implicit.into_values());
-        catalog.endpoints.sort_by_key(|each| each.name.clone());
+        catalog.sort();
         catalog
     }
 }
