@@ -36,6 +36,14 @@ impl CatalogSource {
         Ok(catalog)
     }
 
+    /// Where `nimbus.lock` lives: the current folder, if no workspace is used.
+    pub(crate) fn workspace_root(&self) -> Result<PathBuf> {
+        if self.no_workspace {
+            return Ok(std::env::current_dir()?);
+        }
+        Ok(nimbus_core::build::Workspace::load(self.manifest_path.as_deref())?.root)
+    }
+
     /// Runs the rules, as `--partial` says.
     pub(crate) fn validate(&self, catalog: &Catalog) -> Report {
         if self.partial {

@@ -1,5 +1,7 @@
 //! A message bus where a command without exactly one consumer is a build error.
 
+pub mod build;
+
 pub mod catalog;
 
 mod contract;

@@ -109,18 +109,13 @@ impl Catalog {
     }
 }
 
-/// The compiler names a workspace's files from its root, but those of other packages and of
-/// build scripts' output in full. These become `package/src/...` and `package/out/...`.
+/// The attributes never give an absolute path, but a catalog built by hand can.
 fn portable_path(location: &Location) -> String {
     let path = location.file.replace('\\', "/");
-    if !path.starts_with('/') && path.get(1..3) != Some(":/") {
-        return path;
+    match path.rsplit_once('/') {
+        Some((_, name)) if path.starts_with('/') || path.get(1..3) == Some(":/") => {
+            format!("{}/{name}", location.package)
+        }
+        _ => path,
     }
-    let start = ["/src/", "/out/"]
-        .iter()
-        .filter_map(|folder| path.rfind(folder))
-        .max()
-        .or_else(|| path.rfind('/'))
-        .unwrap_or_default();
-    format!("{}{}", location.package, &path[start..])
 }

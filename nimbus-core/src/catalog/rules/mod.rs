@@ -2,6 +2,7 @@
 
 mod multiple_consumers;
 mod no_consumer;
+pub(crate) mod unseen_crate;
 
 use serde::Serialize;
 
@@ -24,7 +25,11 @@ pub struct Rule {
     check: Option<fn(&Index<'_>, &mut Vec<Violation>)>,
 }
 
-static ALL: &[&Rule] = &[&no_consumer::RULE, &multiple_consumers::RULE];
+static ALL: &[&Rule] = &[
+    &no_consumer::RULE,
+    &multiple_consumers::RULE,
+    &unseen_crate::RULE,
+];
 
 impl Rule {
     /// Every rule: errors, then advice.
@@ -36,6 +41,15 @@ impl Rule {
     pub fn find(id: &str) -> Option<&'static Rule> {
         let id = id.replace('_', "-");
         ALL.iter().copied().find(|rule| rule.id == id)
+    }
+
+    pub(crate) fn advice() -> impl Iterator<Item = &'static Rule> {
+        let all = ALL.iter().copied();
+        all.filter(|rule| rule.severity == Severity::Advice)
+    }
+
+    pub(crate) fn advice_ids() -> String {
+        quoted(Self::advice().map(|rule| rule.id))
     }
 
     pub(crate) fn violation(&self, subject: &str, message: impl Into<String>) -> Violation {
@@ -71,4 +85,10 @@ fn run(index: &Index<'_>) -> Report {
     let mut report = Report::default();
     report.add(found);
     report
+}
+
+/// `` `a`, `b` ``
+fn quoted<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    names.join(", ")
 }

@@ -1,0 +1,120 @@
+//! `[workspace.metadata.nimbus]` and `[package.metadata.nimbus]`.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{Workspace, WorkspaceError};
+use crate::catalog::{Report, Rule, Severity};
+
+/// What a workspace's manifests tell the gates.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Settings {
+    /// Packages that are not a part of the system.
+    pub(super) exclude: BTreeSet<String>,
+    /// Packages that the build step and the test need not link.
+    pub(super) leave_to_nb: BTreeSet<String>,
+    pub allow: Vec<&'static Rule>,
+    pub deny: Vec<&'static Rule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    rename_all = "kebab-case",
+    expecting = "a table"
+)]
+struct WorkspaceTable {
+    exclude: BTreeSet<String>,
+    leave_to_nb: BTreeSet<String>,
+    allow: Vec<String>,
+    deny: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    rename_all = "kebab-case",
+    expecting = "a table"
+)]
+struct PackageTable {
+    exclude: bool,
+    leave_to_nb: bool,
+}
+
+impl Settings {
+    pub(super) fn read(workspace: &Workspace, metadata: &Value) -> Result<Self, WorkspaceError> {
+        let in_workspace = |problem| WorkspaceError::Settings {
+            table: "workspace",
+            manifest: workspace.manifest(),
+            problem,
+        };
+        let table: WorkspaceTable = nimbus_table(metadata).map_err(in_workspace)?;
+        let mut settings = Self {
+            exclude: table.exclude,
+            leave_to_nb: table.leave_to_nb,
+            allow: Self::advice(&table.allow).map_err(in_workspace)?,
+            deny: Self::advice(&table.deny).map_err(in_workspace)?,
+        };
+        let mut known = BTreeSet::new();
+        for member in &workspace.members {
+            known.insert(&member.name);
+            known.extend(member.dependencies.iter().map(|each| &each.name));
+            let table: PackageTable =
+                nimbus_table(&member.metadata).map_err(|problem| WorkspaceError::Settings {
+                    table: "package",
+                    manifest: member.manifest_path.clone(),
+                    problem,
+                })?;
+            if table.exclude {
+                settings.exclude.insert(member.name.clone());
+            }
+            if table.leave_to_nb {
+                settings.leave_to_nb.insert(member.name.clone());
+            }
+        }
+        // A stale name would hide the next package that is given it.
+        let mut named = settings.exclude.iter().chain(&settings.leave_to_nb);
+        if let Some(name) = named.find(|name| !known.contains(name)) {
+            return Err(in_workspace(format!(
+                "`{name}` is not the name of a member or of a member's dependency"
+            )));
+        }
+        Ok(settings)
+    }
+
+    /// The advice that these ids name. `advice` names all of it.
+    pub fn advice(ids: &[String]) -> Result<Vec<&'static Rule>, String> {
+        let mut rules = Vec::new();
+        for id in ids {
+            match Rule::find(id) {
+                Some(rule) if rule.severity == Severity::Advice => rules.push(rule),
+                _ if id == "advice" => rules.extend(Rule::advice()),
+                _ => {
+                    let ids = Rule::advice_ids();
+                    return Err(format!(
+                        "`{id}` is not advice; write {ids}, or `advice` for all of it"
+                    ));
+                }
+            }
+        }
+        Ok(rules)
+    }
+
+    /// Drops the advice that is allowed, and makes errors of the rest that is denied.
+    pub fn apply(&self, report: &mut Report) {
+        self.allow.iter().for_each(|rule| report.allow(rule));
+        self.deny.iter().for_each(|rule| report.deny(rule));
+    }
+}
+
+fn nimbus_table<T: DeserializeOwned + Default>(metadata: &Value) -> Result<T, String> {
+    let table = metadata.get("nimbus").map(T::deserialize).transpose();
+    table
+        .map(Option::unwrap_or_default)
+        .map_err(|error| error.to_string())
+}

@@ -1,0 +1,226 @@
+//! What Cargo knows about a workspace.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    env, io,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Settings, lockfile};
+use crate::catalog::Location;
+
+pub(super) const CORE: &str = "nimbus-core";
+
+/// These declare no message, endpoint or handler.
+const OUR_PACKAGES: [&str; 4] = [CORE, "nimbus-cli", "nimbus-rabbitmq", "nimbus-resolver"];
+
+/// A Cargo workspace and its Nimbus settings.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Workspace {
+    pub root: PathBuf,
+    pub members: Vec<Package>,
+    pub settings: Settings,
+}
+
+#[doc(hidden)]
+#[derive(Debug, thiserror::Error)]
+pub enum WorkspaceError {
+    #[error("cannot run cargo: {0}")]
+    NoCargo(io::Error),
+    #[error("cargo cannot read the workspace:\n{0}")]
+    Cargo(String),
+    #[error("cannot understand what `cargo metadata` printed: {0}")]
+    Metadata(serde_json::Error),
+    #[error("cannot read {}: {problem}", path.display())]
+    Lockfile { path: PathBuf, problem: io::Error },
+    #[error("in [{table}.metadata.nimbus] of {}: {problem}", manifest.display())]
+    Settings {
+        table: &'static str,
+        manifest: PathBuf,
+        problem: String,
+    },
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    workspace_root: PathBuf,
+    packages: Vec<Package>,
+    #[serde(default)]
+    metadata: Value,
+}
+
+#[doc(hidden)]
+#[derive(Debug, Deserialize)]
+pub struct Package {
+    pub id: String,
+    pub name: String,
+    pub manifest_path: PathBuf,
+    pub targets: Vec<Target>,
+    pub(super) dependencies: Vec<Dependency>,
+    #[serde(default)]
+    pub(super) metadata: Value,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Target {
+    pub name: String,
+    pub kind: Vec<String>,
+    #[serde(default, rename = "required-features")]
+    pub required_features: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Dependency {
+    pub name: String,
+    /// `None` for a normal dependency.
+    pub kind: Option<DependencyKind>,
+    pub rename: Option<String>,
+    pub optional: bool,
+    /// The platforms that it is limited to.
+    pub target: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum DependencyKind {
+    Dev,
+    Build,
+}
+
+/// The Cargo that started this process, or the one on the path.
+#[doc(hidden)]
+pub fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+impl Workspace {
+    /// The workspace of a manifest, or of the current folder. It needs neither the network nor
+    /// any of Cargo's locks, so it works inside a build.
+    pub fn load(manifest: Option<&Path>) -> Result<Self, WorkspaceError> {
+        let mut command = cargo();
+        command.args([
+            "metadata",
+            "--format-version=1",
+            "--no-deps",
+            "--color=never",
+        ]);
+        if let Some(manifest) = manifest {
+            command.arg("--manifest-path").arg(manifest);
+        }
+        let output = command.output().map_err(WorkspaceError::NoCargo)?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(WorkspaceError::Cargo(said.trim_end().to_owned()));
+        }
+        let metadata: Metadata =
+            serde_json::from_slice(&output.stdout).map_err(WorkspaceError::Metadata)?;
+        let mut workspace = Self {
+            root: metadata.workspace_root,
+            members: metadata.packages,
+            settings: Settings::default(),
+        };
+        workspace.members.sort_by(|a, b| a.name.cmp(&b.name));
+        workspace.settings = Settings::read(&workspace, &metadata.metadata)?;
+        Ok(workspace)
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.root.join("Cargo.toml")
+    }
+
+    pub(super) fn lockfile(&self) -> PathBuf {
+        self.root.join("Cargo.lock")
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Package> {
+        self.members.iter().find(|each| each.name == name)
+    }
+
+    /// The packages, members or not, that may declare a part of the system: those that are not
+    /// excluded and depend on `nimbus-core`. The dependency may be indirect, because any crate
+    /// can re-export the attributes. `Cargo.lock` must be up to date.
+    pub fn system(&self) -> Result<BTreeSet<String>, WorkspaceError> {
+        let path = self.lockfile();
+        let lockfile = std::fs::read_to_string(&path)
+            .map_err(|problem| WorkspaceError::Lockfile { path, problem })?;
+        // The lock file does not tell a member's dev-dependencies from its normal ones.
+        let outside = lockfile::edges(&lockfile).filter(|(user, _)| self.member(user).is_none());
+        let inside = self.members.iter().flat_map(|member| {
+            let normal = member.normal_dependencies();
+            normal.map(|each| (member.name.as_str(), each.name.as_str()))
+        });
+        let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
+        for (user, dependency) in outside.chain(inside) {
+            users.entry(dependency).or_default().push(user);
+        }
+        let mut found = BTreeSet::new();
+        let mut pending = vec![CORE];
+        while let Some(name) = pending.pop() {
+            let direct = users.get(name).into_iter().flatten();
+            pending.extend(direct.filter(|&&user| found.insert(user)));
+        }
+        found.retain(|name| !self.excludes(name));
+        Ok(found.into_iter().map(str::to_owned).collect())
+    }
+
+    pub(super) fn excludes(&self, name: &str) -> bool {
+        let has_no_program_code = |member: &Package| {
+            let mut targets = member.targets.iter();
+            !targets.any(|each| each.is_library() || each.is_binary())
+        };
+        OUR_PACKAGES.contains(&name)
+            || self.settings.exclude.contains(name)
+            || self.member(name).is_some_and(has_no_program_code)
+    }
+
+    /// The members that `member` links, at any depth.
+    pub fn members_below<'a>(&'a self, member: &'a Package) -> BTreeSet<&'a str> {
+        let mut found = BTreeSet::new();
+        let mut pending = vec![member];
+        while let Some(current) = pending.pop() {
+            let direct = current.normal_dependencies();
+            let direct = direct.filter_map(|each| self.member(&each.name));
+            pending.extend(direct.filter(|each| found.insert(each.name.as_str())));
+        }
+        found
+    }
+
+    /// A member's manifest, for a report.
+    pub(super) fn location_of(&self, member: &Package) -> Location {
+        let path = &member.manifest_path;
+        let path = path.strip_prefix(&self.root).unwrap_or(path);
+        Location::new(&member.name, path.to_string_lossy().replace('\\', "/"), 0)
+    }
+}
+
+impl Package {
+    /// The library that other Rust crates can link.
+    pub fn library(&self) -> Option<&Target> {
+        let mut targets = self.targets.iter();
+        targets.find(|each| each.is_any(&["lib", "rlib", "dylib"]))
+    }
+
+    pub(super) fn normal_dependencies(&self) -> impl Iterator<Item = &Dependency> {
+        self.dependencies.iter().filter(|each| each.kind.is_none())
+    }
+}
+
+impl Target {
+    pub fn is_binary(&self) -> bool {
+        self.is_any(&["bin"])
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.is_any(&["lib", "rlib", "dylib", "cdylib", "staticlib"])
+    }
+
+    fn is_any(&self, kinds: &[&str]) -> bool {
+        self.kind.iter().any(|kind| kinds.contains(&kind.as_str()))
+    }
+}

@@ -1,0 +1,18 @@
+use super::{Rule, Severity};
+
+pub(crate) static RULE: Rule = Rule {
+    id: "unseen-crate",
+    severity: Severity::Error,
+    summary: "A crate that uses Nimbus is not linked where it should be.",
+    explanation: "\
+Rust links a dependency only if the code names it, and a crate that is not linked registers
+nothing. A second consumer in it would pass every check, and its handlers would never run.
+
+Name the crate with `use the_crate as _;` in the build script, test or program. The build step also
+needs it under `[build-dependencies]`, and needs its handlers in a library.
+
+A gate cannot tell a crate that is not linked from one that declares nothing. List such a crate,
+or a binary-only service, in `leave-to-nb` under `[workspace.metadata.nimbus]`: `nb check` still
+sees it. List a crate that is not a part of the system in `exclude`.",
+    check: None,
+};
