@@ -53,3 +53,9 @@ pub fn wire_form(item: TokenStream) -> TokenStream {
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }
+
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn replace_with(replacement: TokenStream, _item: TokenStream) -> TokenStream {
+    replacement
+}

@@ -34,7 +34,7 @@ impl Envelope {
             request_id: take("RequestId"),
             correlation_id: take("CorrelationId"),
             conversation_id: take("ConversationId"),
-            initiator_id: take("MT-InitiatorId").or(take("InitiatorId")),
+            initiator_id: take("MT-InitiatorId"),
             source_address: take("MT-Source-Address"),
             response_address: take("MT-Response-Address"),
             fault_address: take("MT-Fault-Address"),

@@ -92,13 +92,6 @@ pub(crate) mod build {
         *ANSWER
     }
 
-    /// Whether a decimal asks for a string (`serde-str`), so that buffers will not give it a float.
-    pub(crate) fn reads_strings() -> bool {
-        static ANSWER: LazyLock<bool> =
-            LazyLock::new(|| serde_json::from_str::<Decimal>("1").is_err());
-        *ANSWER
-    }
-
     pub(crate) fn is_decimal<T>() -> bool {
         type_name::<T>() == type_name::<Decimal>()
     }
@@ -116,10 +109,6 @@ pub(crate) mod build {
     }
 
     pub(crate) fn reads_floats() -> bool {
-        false
-    }
-
-    pub(crate) fn reads_strings() -> bool {
         false
     }
 

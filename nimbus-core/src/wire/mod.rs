@@ -29,7 +29,7 @@ pub use time_span::{TimeSpan, TimeSpanError};
 /// For generated code only.
 #[doc(hidden)]
 pub mod __support {
-    pub use nimbus_macros::WireForm;
+    pub use nimbus_macros::{WireForm, replace_with};
     pub use serde_json::Value;
 
     pub use super::forms::{Enumeration, Unit, Variant};

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Write};
 
+use serde::de::{Expected, Unexpected};
+
 use super::scan::Malformed;
 use crate::{ReadError, WriteError};
 
@@ -46,6 +48,20 @@ impl Problem {
     /// Whether this lies somewhere within the value that `outer` is about.
     pub(crate) fn is_inside(&self, outer: &Self) -> bool {
         self.0.steps.len() > outer.0.steps.len() && self.0.steps.ends_with(&outer.0.steps)
+    }
+
+    pub(crate) fn into_read_error(self) -> ReadError {
+        ReadError::Field {
+            path: self.path(),
+            reason: self.0.reason,
+        }
+    }
+
+    pub(crate) fn into_write_error(self) -> WriteError {
+        WriteError::Field {
+            path: self.path(),
+            reason: self.0.reason,
+        }
     }
 
     fn path(&self) -> String {
@@ -96,6 +112,17 @@ impl Display for Problem {
 impl std::error::Error for Problem {}
 
 impl serde::de::Error for Problem {
+    /// In JSON's words rather than serde's.
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        let found = match found {
+            Unexpected::Unit => Unexpected::Other("null"),
+            Unexpected::Seq => Unexpected::Other("an array"),
+            Unexpected::Map => Unexpected::Other("an object"),
+            other => other,
+        };
+        Self::new(format_args!("expected {expected}, found {found}"))
+    }
+
     fn custom<T: Display>(reason: T) -> Self {
         Self::new(reason)
     }
@@ -110,21 +137,5 @@ impl serde::ser::Error for Problem {
 impl From<Malformed> for Problem {
     fn from(_: Malformed) -> Self {
         Self::new("not valid JSON")
-    }
-}
-
-impl Problem {
-    pub(crate) fn into_read_error(self) -> ReadError {
-        ReadError::Field {
-            path: self.path(),
-            reason: self.0.reason,
-        }
-    }
-
-    pub(crate) fn into_write_error(self) -> WriteError {
-        WriteError::Field {
-            path: self.path(),
-            reason: self.0.reason,
-        }
     }
 }

@@ -1,9 +1,9 @@
 //! Reads the user's `serde`, `schemars` and `derive` attributes. What is malformed is passed
 //! over, because the derive that owns it reports it better.
 
-use quote::ToTokens;
+use quote::quote;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, MetaList, Path, Token, parse_quote};
+use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, MetaList, Path, Token};
 
 /// The items of every `#[serde(...)]`, or every `#[schemars(...)]`, on one thing.
 pub(super) struct Settings(Vec<Meta>);
@@ -106,17 +106,22 @@ pub(super) fn derives(attrs: &[Attribute]) -> Vec<String> {
     derives.iter().map(|meta| last_name(meta.path())).collect()
 }
 
-/// Removes the derives whose names are `unwanted`, and returns them.
-pub(super) fn take_derives(attrs: &mut [Attribute], unwanted: impl Fn(&str) -> bool) -> Vec<Meta> {
+/// Removes the `unwanted` items from each `#[owner(...)]`, and returns them.
+pub(super) fn take(
+    owner: &str,
+    attrs: &mut [Attribute],
+    unwanted: impl Fn(&str) -> bool,
+) -> Vec<Meta> {
     let mut taken = Vec::new();
-    for attr in attrs {
-        let derives = list_named("derive", attr).map(items).unwrap_or_default();
-        let (removed, kept): (Vec<_>, Vec<_>) = derives
+    for attr in attrs.iter_mut().filter(|attr| attr.path().is_ident(owner)) {
+        let Meta::List(list) = &mut attr.meta else {
+            continue;
+        };
+        let (removed, kept): (Vec<_>, Vec<_>) = items(list)
             .into_iter()
             .partition(|meta| unwanted(&last_name(meta.path())));
         if !removed.is_empty() {
-            let kept = kept.iter().map(ToTokens::to_token_stream);
-            *attr = parse_quote!(#[derive(#(#kept),*)]);
+            list.tokens = quote!(#(#kept),*);
             taken.extend(removed);
         }
     }

@@ -44,7 +44,6 @@ pub(super) fn hook(item: &mut DeriveInput, krate: &syn::Path) -> Option<TokenStr
         field
             .attrs
             .push(parse_quote!(#[serde(serialize_with = #path)]));
-        field.attrs.push(parse_quote!(#[schemars(!serialize_with)]));
     };
     match &mut item.data {
         Data::Struct(data) => data

@@ -4,7 +4,34 @@
 use quote::quote;
 use syn::{Attribute, Data, DeriveInput, Field, Type, parse_quote};
 
-use super::attrs::Settings;
+use super::attrs::{self, Settings};
+
+/// A copy of `item` without its fields' own writers, if schemars would pass a default through one.
+/// The code that it generates for that names a `serde` crate, which the user may not depend on.
+pub(super) fn without_writers(item: &DeriveInput) -> Option<DeriveInput> {
+    const WRITERS: [&str; 2] = ["with", "serialize_with"];
+    let all_default = Settings::serde(&item.attrs).has("default");
+    let is_affected = |field: &Field| {
+        let serde = Settings::serde(&field.attrs);
+        (all_default || serde.has("default")) && WRITERS.iter().any(|key| serde.has(key))
+    };
+    let mut copy = item.clone();
+    let mut fields: Vec<_> = match &mut copy.data {
+        Data::Struct(data) => data.fields.iter_mut().collect(),
+        Data::Enum(data) => (data.variants.iter_mut())
+            .flat_map(|v| &mut v.fields)
+            .collect(),
+        Data::Union(_) => return None,
+    };
+    fields.retain(|field| is_affected(field));
+    if fields.is_empty() {
+        return None;
+    }
+    for field in fields {
+        attrs::take("serde", &mut field.attrs, |key| WRITERS.contains(&key));
+    }
+    Some(copy)
+}
 
 pub(super) fn annotate(item: &mut DeriveInput, root: &str) {
     let all_default = Settings::serde(&item.attrs).has("default");
@@ -24,7 +51,7 @@ pub(super) fn annotate(item: &mut DeriveInput, root: &str) {
                 }
                 if serde.has("with") && !has_own_schema(&variant.attrs) {
                     let any = any_json(root);
-                    let note = parse_quote!(#[schemars(!with, with = #any)]);
+                    let note = parse_quote!(#[schemars(with = #any)]);
                     variant.attrs.push(note);
                 }
                 for field in &mut variant.fields {
@@ -57,14 +84,7 @@ fn annotate_field(field: &mut Field, root: &str, all_default: bool) {
     let (writes, reads) = (writer.is_some(), reader.is_some());
     let described = has_own_schema(&field.attrs);
 
-    // Left in, these make schemars take a module for a type, and name a `serde` crate that the
-    // user may not depend on.
-    if serde.has("with") {
-        field.attrs.push(parse_quote!(#[schemars(!with)]));
-    }
-    if serde.has("serialize_with") {
-        field.attrs.push(parse_quote!(#[schemars(!serialize_with)]));
-    }
+    // schemars would take the module of `with` for a type.
     if writes && reads && !described {
         let any = any_json(root);
         field.attrs.push(parse_quote!(#[schemars(with = #any)]));

@@ -72,7 +72,7 @@ fn with_own_form(mut item: DeriveInput, krate: &syn::Path, options: &Options) ->
         }
         _ => "it writes a unit struct as `{}`",
     };
-    let conflicts = attrs::take_derives(&mut item.attrs, |name| {
+    let conflicts = attrs::take("derive", &mut item.attrs, |name| {
         TRAITS.contains(&name.trim_end_matches("_repr"))
     });
     let errors = conflicts.iter().map(|path| {
@@ -98,14 +98,14 @@ fn with_derives(mut item: DeriveInput, krate: &syn::Path) -> TokenStream {
     });
 
     let derived_by_user = attrs::derives(&item.attrs);
-    let derives = TRAITS
-        .iter()
-        .filter(|name| !derived_by_user.iter().any(|derived| derived == *name))
-        .map(|&name| match name {
-            "Serialize" => quote!(#krate::__private::serde::Serialize),
-            "Deserialize" => quote!(#krate::__private::serde::Deserialize),
-            _ => quote!(#krate::__private::schemars::JsonSchema),
-        });
+    let derive = |name: &str, owner: &str| {
+        let is_ours = !derived_by_user.iter().any(|derived| derived == name);
+        let (owner, name) = (format_ident!("{owner}"), format_ident!("{name}"));
+        is_ours.then(|| quote!(#krate::__private::#owner::#name,))
+    };
+    let serialize = derive("Serialize", "serde");
+    let deserialize = derive("Deserialize", "serde");
+    let schema = derive("JsonSchema", "schemars");
 
     let serde = Settings::serde(&item.attrs);
     let mut ours = Vec::new();
@@ -133,10 +133,14 @@ fn with_derives(mut item: DeriveInput, krate: &syn::Path) -> TokenStream {
     fields::annotate(&mut item, &root);
     let writers = decimals::hook(&mut item, krate);
 
-    quote! {
-        #[derive(#(#derives),*)]
-        #item
-        #alias
-        #writers
-    }
+    let item = match fields::without_writers(&item) {
+        // A derive sees the item as it is before the attributes below it have run.
+        Some(copy) if schema.is_some() => quote! {
+            #[derive(#schema)]
+            #[#krate::wire::__support::replace_with(#[derive(#serialize #deserialize)] #item)]
+            #copy
+        },
+        _ => quote!(#[derive(#serialize #deserialize #schema)] #item),
+    };
+    quote!(#item #alias #writers)
 }

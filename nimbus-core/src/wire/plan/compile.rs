@@ -151,8 +151,11 @@ impl<'s> Compiler<'s> {
         } else if let Some(values) = rest {
             object.values = self.add(values, &[]);
         }
-        if schema["propertyNames"]["format"] == "decimal" {
+        let keys = &schema["propertyNames"];
+        if keys["format"] == "decimal" {
             object.keys = self.push(Node::Decimal);
+        } else if let Some(entries) = keys["x-enum"].as_array() {
+            object.keys = self.push(enumeration(entries));
         }
         object
     }

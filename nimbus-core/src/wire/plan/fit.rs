@@ -110,13 +110,24 @@ impl Guide {
                     field.node
                 }
                 None if object.closed => return Err(Problem::new("unknown field").under(key)),
-                None if object.values == super::ANY => continue,
-                None => object.values,
+                None => {
+                    self.fit_key(object.keys, key)
+                        .map_err(|problem| problem.under(key))?;
+                    object.values
+                }
             };
             let fit = self.fit(node, &Json::new(value), 0);
             score.add(fit.map_err(|problem| problem.under(key))?);
         }
         Ok(score)
+    }
+
+    fn fit_key(&self, id: NodeId, key: &str) -> Result<Score, Problem> {
+        match self.plan.node(id) {
+            Node::Any => Ok(Score::default()),
+            node @ Node::Integer { .. } => fit_scalar(node, key),
+            node => fit_scalar(node, &serde_json::Value::from(key).to_string()),
+        }
     }
 
     fn no_variant(&self, branches: &[NodeId], json: &Json<'_>) -> Problem {

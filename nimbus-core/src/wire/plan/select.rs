@@ -81,7 +81,8 @@ impl Guide {
                 Node::Union { branches, other } => {
                     let chosen = self.choose(branches, *other, &Json::next_in(scanner), 0);
                     let mut earlier = branches.iter().take_while(|&&id| Some(id) != chosen);
-                    passed_text |= earlier.any(|&id| self.fit(id, &Json::new("\"0\""), 0).is_ok());
+                    passed_text |=
+                        earlier.any(|&id| self.fit(id, &Json::new("\"0.5\""), 0).is_ok());
                     chosen.unwrap_or(ANY)
                 }
                 node => {

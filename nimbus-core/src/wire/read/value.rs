@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde::de::value::{CowStrDeserializer, MapAccessDeserializer};
-use serde::de::{Deserializer, Error, Unexpected, Visitor};
+use serde::de::{Deserializer, Error, Expected, Unexpected, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::Reader;
@@ -75,14 +75,13 @@ impl<'de> Reader<'de> {
     fn decimal(&self, text: &str, wanted: Wanted) -> Result<Scalar<'de>, Problem> {
         let refuse = |reason| Problem::new(format_args!("{text} {reason}"));
         let plain = decimal::exact(text).map_err(refuse)?;
-        let must_be_float = !wanted.decimal
-            && (decimal::build::reads_floats()
-                || (self.guide.passed_text && !decimal::build::reads_strings()));
-        if !must_be_float {
+        let is_shadowed = self.guide.passed_text;
+        if wanted.decimal || !(is_shadowed || decimal::build::reads_floats()) {
             return Ok(Scalar::Text(plain.into()));
         }
-        decimal::as_float(&plain).map(Scalar::Float).ok_or_else(|| {
-            refuse(match self.guide.passed_text {
+        let float = decimal::as_float(&plain).map(Scalar::Float);
+        float.ok_or_else(|| {
+            refuse(match is_shadowed {
                 true => "would lose digits; put the decimal before the string in the untagged enum",
                 false => {
                     "would lose digits here while rust_decimal has both `serde-float` and \
@@ -147,6 +146,14 @@ impl<'de> Value<'_, 'de> {
         let mut items = Items::new(self.reader, self.node);
         let value = visitor.visit_seq(&mut items)?;
         items.end().map(|()| value)
+    }
+
+    fn mismatch(self, expected: &dyn Expected) -> Problem {
+        match self.reader.scanner.value() {
+            Ok(text) if text.starts_with('[') => Problem::invalid_type(Unexpected::Seq, expected),
+            Ok(text) => Problem::invalid_type(Unexpected::Other(text), expected),
+            Err(malformed) => malformed.into(),
+        }
     }
 
     /// Passes the next value if it is a number that parses as a `T`.
@@ -222,15 +229,11 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Problem> {
-        // serde would fill a struct from an array, by position.
-        let found = match self.reader.scanner.peek() {
-            Some(b'{') => return self.object(fields, visitor),
-            Some(b'[') => Unexpected::Other("array"),
-            _ => Unexpected::Other(self.reader.scanner.value()?),
-        };
-        Err(Problem::new(format_args!(
-            "expected an object, found {found}"
-        )))
+        match self.reader.scanner.peek() {
+            Some(b'{') => self.object(fields, visitor),
+            // That includes an array, from which serde would fill a struct by position.
+            _ => Err(self.mismatch(&"an object")),
+        }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -252,11 +255,7 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
                 let value = visitor.visit_enum(MapAccessDeserializer::new(&mut members))?;
                 members.end().map(|()| value)
             }
-            Some(b'[') => Err(Problem::invalid_type(Unexpected::Seq, &visitor)),
-            _ => {
-                let found = Unexpected::Other(self.reader.scanner.value()?);
-                Err(Problem::invalid_type(found, &visitor))
-            }
+            _ => Err(self.mismatch(&visitor)),
         }
     }
 

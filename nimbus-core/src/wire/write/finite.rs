@@ -17,12 +17,16 @@ struct Check;
 struct Inside {
     variant: Option<&'static str>,
     index: usize,
+    /// The key of a map's next value, when the two are given separately.
+    key: String,
 }
 
 impl Inside {
     fn of(variant: &'static str) -> Self {
-        let variant = Some(variant);
-        Self { variant, index: 0 }
+        Self {
+            variant: Some(variant),
+            ..Self::default()
+        }
     }
 
     fn locate(&self, problem: Problem) -> Problem {
@@ -175,11 +179,12 @@ impl ser::SerializeMap for Inside {
     type Error = Problem;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Checked {
+        self.key = spelled(key);
         check(key)
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Checked {
-        check(value)
+        check(value).map_err(|problem| problem.under(&self.key))
     }
 
     fn serialize_entry<K: Serialize + ?Sized, V: Serialize + ?Sized>(
@@ -188,14 +193,17 @@ impl ser::SerializeMap for Inside {
         value: &V,
     ) -> Checked {
         check(key)?;
-        check(value).map_err(|problem| match serde_json::to_value(key) {
-            Ok(serde_json::Value::String(key)) => problem.under(&key),
-            Ok(key) => problem.under(&key.to_string()),
-            Err(_) => problem,
-        })
+        check(value).map_err(|problem| problem.under(&spelled(key)))
     }
 
     fn end(self) -> Checked {
         Ok(())
+    }
+}
+
+fn spelled<K: Serialize + ?Sized>(key: &K) -> String {
+    match serde_json::to_value(key).unwrap_or_default() {
+        serde_json::Value::String(key) => key,
+        other => other.to_string(),
     }
 }
