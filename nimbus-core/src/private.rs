@@ -8,7 +8,7 @@ pub use crate::contract::gate::{
 };
 pub use crate::contract::{Contract, Hosted, Shape, Site};
 #[cfg(false)]
-pub use crate::registry::call::{Argument, Outcome, SeveralMessages, check_body, run};
+pub use crate::registry::call::{Argument, SeveralMessages, check_another, run};
 pub use crate::registry::{Declared, Handler, Service};
 
 /// The type of a field of a message.

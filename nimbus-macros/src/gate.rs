@@ -61,17 +61,3 @@ pub(crate) fn handler_counts(krate: &syn::Path, message: &Type) -> TokenStream {
     let here = package::crate_id();
     quote!(<#message as #krate::Message>::COUNTED.by_a_handler_in(#here))
 }
-
-/// The path, shown at `span` but resolved as before.
-pub(crate) fn respan(path: &syn::Path, span: Span) -> syn::Path {
-    let mut path = path.clone();
-    if let Some(colons) = &mut path.leading_colon {
-        colons.spans = colons.spans.map(|each| each.located_at(span));
-    }
-    for segment in &mut path.segments {
-        segment
-            .ident
-            .set_span(segment.ident.span().located_at(span));
-    }
-    path
-}

@@ -1,14 +1,8 @@
 //! Small questions about the user's tokens.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Field, Meta, Type};
-
-/// A span that errors show at `tokens`, and that lints know to be generated code.
-pub(crate) fn shown_at(tokens: &impl Spanned) -> Span {
-    Span::call_site().located_at(tokens.span())
-}
 
 /// The tokens as a person would write them.
 pub(crate) fn spelling(tokens: &impl ToTokens) -> String {

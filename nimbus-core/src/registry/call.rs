@@ -74,30 +74,48 @@ impl<M, T: Send + Sync + 'static> Argument<M> for State<T> {
     note = "`E` is any error that is `Send + Sync`, such as `nimbus_core::BoxError` or `anyhow::Error`"
 )]
 pub trait Outcome<A> {
-    /// Sends the reply, or reports the failure.
-    fn finish(self, context: &ConsumeContext) -> Result<(), HandlerError>;
+    /// The answer, or the failure.
+    fn into_answer(self) -> Result<A, HandlerError>;
 }
 
+// `A` has no bound of its own, or a wrong `reply = ...` would be reported at the handler too.
 #[diagnostic::do_not_recommend]
-impl<A: Answer> Outcome<A> for A {
-    fn finish(self, context: &ConsumeContext) -> Result<(), HandlerError> {
-        self.deliver(context)
+impl<A> Outcome<A> for A {
+    fn into_answer(self) -> Result<A, HandlerError> {
+        Ok(self)
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<A: Answer, E: Into<BoxError>> Outcome<A> for Result<A, E> {
-    fn finish(self, context: &ConsumeContext) -> Result<(), HandlerError> {
-        let failed = |error: E| HandlerError::Failed {
+impl<A, E: Into<BoxError>> Outcome<A> for Result<A, E> {
+    fn into_answer(self) -> Result<A, HandlerError> {
+        self.map_err(|error| HandlerError::Failed {
             error: error.into(),
             type_name: type_name::<E>(),
-        };
-        self.map_err(failed)?.deliver(context)
+        })
     }
+}
+
+/// Holds where two messages can share a handler.
+#[diagnostic::on_unimplemented(
+    message = "one handler cannot answer one message with `{A}` and another with `{Self}`",
+    label = "its reply differs from that of the first message",
+    note = "give this message a handler of its own"
+)]
+pub trait SameAnswer<A> {}
+
+#[diagnostic::do_not_recommend]
+impl<A> SameAnswer<A> for A {}
+
+/// Checks the body against a further message of a handler whose first is `First`.
+pub fn check_another<First: Message, M: Message<Answer = A>, A: SameAnswer<First::Answer>>(
+    context: &ConsumeContext,
+) -> Result<(), HandlerError> {
+    check_body::<M>(context)
 }
 
 /// Fails if the message claims to be an `M` and its body is not one.
-pub fn check_body<M: Message>(context: &ConsumeContext) -> Result<(), HandlerError> {
+fn check_body<M: Message>(context: &ConsumeContext) -> Result<(), HandlerError> {
     if context.is::<M>() {
         context
             .envelope()
@@ -107,15 +125,17 @@ pub fn check_body<M: Message>(context: &ConsumeContext) -> Result<(), HandlerErr
     Ok(())
 }
 
-/// Calls a handler. `start` gathers its arguments, and none of its code runs before `checks` pass.
-pub fn run<Handler>(
+/// Calls a handler of `M` and of `others`. `start` gathers its arguments, and none of its code
+/// runs unless the body reads as each of those messages that it claims to be.
+pub fn run<M: Message, Handler, Returned>(
     context: ConsumeContext,
-    checks: &'static [Check],
+    others: &'static [Check],
     start: fn(&mut Call<'_>) -> Result<Handler, HandlerError>,
-    finish: fn(Handler::Output, &ConsumeContext) -> Result<(), HandlerError>,
 ) -> Running
 where
-    Handler: Future + Send + 'static, // A handler may move to another thread at each `await`.
+    Handler: Future<Output = Returned> + 'static,
+    Handler: Send, // A handler may move to another thread at each `await`.
+    Returned: Outcome<M::Answer>,
 {
     Box::pin(async move {
         let mut call = Call {
@@ -124,8 +144,9 @@ where
         };
         let handler = start(&mut call)?;
         if !call.has_read_body {
-            checks.iter().try_for_each(|check| check(&context))?;
+            check_body::<M>(&context)?;
         }
-        finish(handler.await, &context)
+        others.iter().try_for_each(|check| check(&context))?;
+        handler.await.into_answer()?.deliver(&context)
     })
 }

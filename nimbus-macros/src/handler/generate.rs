@@ -4,11 +4,12 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{ReturnType, Type};
 
 use super::Options;
 use super::signature::Function;
-use crate::syntax::{conditions, mentions, shown_at, ungroup};
+use crate::syntax::conditions;
 use crate::{gate, package};
 
 pub(super) fn registration(
@@ -58,8 +59,9 @@ fn dispatch(krate: &syn::Path, messages: &[Type], function: &Function) -> TokenS
     let ident = &function.signature.ident;
     let [call, context, handler] =
         ["call", "context", "handler"].map(|name| Ident::new(name, Span::mixed_site()));
+    let itself = |message: &Type| quote!(<#message as #krate::Message>::Itself);
     let message = match messages {
-        [message] => quote!(<#message as #krate::Message>::Itself),
+        [message] => itself(message),
         _ => quote!(#krate::__private::SeveralMessages),
     };
     let (states, arguments): (Vec<_>, Vec<_>) = function
@@ -74,40 +76,28 @@ fn dispatch(krate: &syn::Path, messages: &[Type], function: &Function) -> TokenS
         })
         .unzip();
 
-    let output = output(function);
-    let finishers = messages.iter().map(|message| {
-        quote!(<#output as #krate::__private::Outcome<<#message as #krate::Message>::Answer>>::finish)
-    });
-    let span = shown_at(ident);
-    let start = quote_spanned! {span=>
-        |#call| {
-            // As a value, so that Clippy does not call a handler without `await` needlessly async.
-            let #handler = #ident;
-            ::core::result::Result::Ok(#handler(#(#arguments),*))
-        }
+    // The return type is left to inference, as it may hold an `impl Trait`.
+    let output = match &function.signature.output {
+        ReturnType::Default => quote_spanned!(ident.span()=> _),
+        ReturnType::Type(_, ty) => quote_spanned!(ty.span()=> _),
     };
-    let run = gate::respan(krate, span);
-    let run = quote_spanned!(span=> #run::__private::run);
+    let future = quote_spanned!(ident.span()=> _);
+    let first = itself(&messages[0]);
+    let others = messages[1..].iter().map(|other| {
+        let answer = quote_spanned!(other.span()=> _);
+        let other = itself(other);
+        quote!(#krate::__private::check_another::<#first, #other, #answer>)
+    });
     quote! {
         states: &[#(#states),*],
-        run: |#context| #run(
+        run: |#context| #krate::__private::run::<#first, #future, #output>(
             #context,
-            &[#(#krate::__private::check_body::<<#messages as #krate::Message>::Itself>),*],
-            #start,
-            [#(#finishers),*][0],
+            &[#(#others),*],
+            |#call| {
+                // As a value, so that Clippy does not call a handler without `await` needlessly async.
+                let #handler = #ident;
+                ::core::result::Result::Ok(#handler(#(#arguments),*))
+            },
         ),
-    }
-}
-
-/// The return type, spelled out where it can be so that an error underlines it.
-fn output(function: &Function) -> TokenStream {
-    match &function.signature.output {
-        ReturnType::Default => quote_spanned!(shown_at(&function.signature.ident)=> ()),
-        ReturnType::Type(_, ty)
-            if mentions(ty, &["impl"]) || matches!(ungroup(ty), Type::Never(_)) =>
-        {
-            quote_spanned!(shown_at(ty)=> _)
-        }
-        ReturnType::Type(_, ty) => quote!(#ty),
     }
 }
