@@ -1,5 +1,8 @@
 //! What the integration tests share.
 
+pub mod proxy;
+pub mod rabbitmq;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/wire.md")]
 mod wire_page {}

@@ -40,6 +40,9 @@ pub struct Properties {
     pub reply_to: Option<String>,
     /// Headers with a scalar value, as text.
     pub headers: Vec<(String, String)>,
+    /// A delivery's headers in the transport's own encoding, where text does not do them justice.
+    /// Passed back with a message that is set aside, it lets them keep their types.
+    pub native_headers: Option<Bytes>,
 }
 
 /// A message on its way to a transport.

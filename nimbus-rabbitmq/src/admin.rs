@@ -1,0 +1,313 @@
+//! Declarations, on a channel that is opened again whenever a refusal closes it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
+use lapin::types::{AMQPValue, FieldTable, ShortString};
+use lapin::{Channel, ExchangeKind};
+
+use crate::connection::Connection;
+use crate::failure::{Backoff, Failure, NOT_FOUND, PRECONDITION_FAILED, RESOURCE_LOCKED, within};
+use crate::mismatch::{Mismatch, Value};
+use crate::names;
+
+/// The argument that carries a marker's value. The broker compares it on every declaration.
+pub(crate) const MARKER_ARGUMENT: &str = "alternate-exchange";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Binding {
+    pub(crate) source: String,
+    pub(crate) destination: String,
+    pub(crate) to_queue: bool,
+    /// Empty in ours. A fanout exchange ignores it, but unbinding needs it.
+    pub(crate) key: String,
+}
+
+impl Binding {
+    pub(crate) fn to_exchange(source: &str, destination: &str) -> Self {
+        Self {
+            source: source.to_owned(),
+            destination: destination.to_owned(),
+            to_queue: false,
+            key: String::new(),
+        }
+    }
+
+    pub(crate) fn to_queue(source: &str, destination: &str) -> Self {
+        Self {
+            to_queue: true,
+            ..Self::to_exchange(source, destination)
+        }
+    }
+
+    /// In the order that AMQP takes them.
+    fn names(&self) -> Result<(ShortString, ShortString, ShortString), Failure> {
+        Ok((
+            short(&self.destination)?,
+            short(&self.source)?,
+            short(&self.key)?,
+        ))
+    }
+}
+
+/// What a marker holds, compared with an expected value.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Marker {
+    Absent,
+    Expected,
+    /// `None` if the broker's answer was too short to tell.
+    Other(Option<String>),
+}
+
+pub(crate) struct Admin {
+    connection: Arc<Connection>,
+    channel: Option<Channel>,
+}
+
+impl Admin {
+    pub(crate) fn new(connection: &Arc<Connection>) -> Self {
+        Self {
+            connection: Arc::clone(connection),
+            channel: None,
+        }
+    }
+
+    async fn call<T, F>(&mut self, operation: impl FnOnce(Channel) -> F) -> Result<T, Failure>
+    where
+        F: Future<Output = lapin::Result<T>>,
+    {
+        let channel = match self.channel.take() {
+            Some(channel) => channel,
+            None => self.connection.channel().await?,
+        };
+        let answer = within(self.connection.timeout, operation(channel.clone())).await?;
+        self.channel = Some(channel);
+        Ok(answer)
+    }
+
+    async fn exchange(
+        &mut self,
+        name: &str,
+        options: ExchangeDeclareOptions,
+        arguments: FieldTable,
+    ) -> Result<(), Failure> {
+        let name = short(name)?;
+        self.call(|on| async move {
+            on.exchange_declare(name, ExchangeKind::Fanout, options, arguments)
+                .await
+        })
+        .await
+    }
+
+    pub(crate) async fn has_exchange(&mut self, name: &str) -> Result<bool, Failure> {
+        let options = ExchangeDeclareOptions {
+            passive: true,
+            ..Default::default()
+        };
+        Ok(found(self.exchange(name, options, FieldTable::default()).await)?.is_some())
+    }
+
+    pub(crate) async fn declare_exchange(&mut self, name: &str) -> Result<(), Failure> {
+        let options = ExchangeDeclareOptions {
+            durable: true,
+            ..Default::default()
+        };
+        self.exchange(name, options, FieldTable::default()).await
+    }
+
+    /// What MassTransit declares, and so expects, for an address with `?temporary=true`.
+    pub(crate) async fn declare_temporary_exchange(&mut self, name: &str) -> Result<(), Failure> {
+        let options = ExchangeDeclareOptions {
+            auto_delete: true,
+            ..Default::default()
+        };
+        self.exchange(name, options, FieldTable::default()).await
+    }
+
+    pub(crate) async fn delete_exchange(&mut self, name: &str) -> Result<(), Failure> {
+        let name = short(name)?;
+        self.call(|on| async move { on.exchange_delete(name, Default::default()).await })
+            .await
+    }
+
+    /// Creates the marker unless it exists. Of several that race, the broker lets one win.
+    pub(crate) async fn mark(&mut self, name: &str, value: &str) -> Result<Marker, Failure> {
+        let options = ExchangeDeclareOptions {
+            durable: true,
+            internal: true,
+            ..Default::default()
+        };
+        let arguments = table([(MARKER_ARGUMENT, text(value))]);
+        let Err(failure) = self.exchange(name, options, arguments).await else {
+            return Ok(Marker::Expected);
+        };
+        match Mismatch::of(&failure).filter(|differs| differs.argument == MARKER_ARGUMENT) {
+            Some(Mismatch {
+                current: Value::Set(value),
+                ..
+            }) => Ok(Marker::Other(Some(value))),
+            Some(_) => Ok(Marker::Other(None)),
+            None => Err(failure),
+        }
+    }
+
+    /// Reads a marker without creating it. AMQP shows arguments only in a refusal.
+    pub(crate) async fn marker(&mut self, name: &str, expected: &str) -> Result<Marker, Failure> {
+        if !self.has_exchange(name).await? {
+            return Ok(Marker::Absent);
+        }
+        match self.mark(name, expected).await? {
+            // A shorter question leaves more room for the answer.
+            Marker::Other(None) => match self.mark(name, "").await? {
+                Marker::Other(value) => Ok(Marker::Other(value)),
+                _ => Ok(Marker::Other(None)),
+            },
+            marker => Ok(marker),
+        }
+    }
+
+    async fn queue(
+        &mut self,
+        name: &str,
+        options: QueueDeclareOptions,
+        arguments: FieldTable,
+    ) -> Result<u32, Failure> {
+        let name = short(name)?;
+        let queue = self.call(|on| async move { on.queue_declare(name, options, arguments).await });
+        Ok(queue.await?.message_count())
+    }
+
+    /// How many messages wait in the queue, if it exists.
+    pub(crate) async fn queue_length(&mut self, name: &str) -> Result<Option<u32>, Failure> {
+        let options = QueueDeclareOptions {
+            passive: true,
+            ..Default::default()
+        };
+        found(self.queue(name, options, FieldTable::default()).await)
+    }
+
+    /// Declares a durable queue, and says how many messages wait in it.
+    pub(crate) async fn declare_queue(
+        &mut self,
+        name: &str,
+        arguments: FieldTable,
+    ) -> Result<u32, Failure> {
+        self.queue(
+            name,
+            QueueDeclareOptions {
+                durable: true,
+                ..Default::default()
+            },
+            arguments,
+        )
+        .await
+    }
+
+    /// Declares a queue that outlives a lost connection, and goes once unused for `lease`.
+    pub(crate) async fn lease_queue(
+        &mut self,
+        name: &str,
+        lease: Duration,
+    ) -> Result<u32, Failure> {
+        let lease = AMQPValue::LongInt(lease.as_millis().try_into().unwrap_or(i32::MAX));
+        self.declare_queue(
+            name,
+            table([("x-queue-type", text("classic")), ("x-expires", lease)]),
+        )
+        .await
+    }
+
+    pub(crate) async fn delete_queue(&mut self, name: &str) -> Result<(), Failure> {
+        let name = short(name)?;
+        self.call(|on| async move { on.queue_delete(name, Default::default()).await.map(drop) })
+            .await
+    }
+
+    pub(crate) async fn bind(&mut self, binding: &Binding) -> Result<(), Failure> {
+        let (to, from, key) = binding.names()?;
+        self.call(|on| async move {
+            if binding.to_queue {
+                on.queue_bind(to, from, key, Default::default(), Default::default())
+                    .await
+            } else {
+                on.exchange_bind(to, from, key, Default::default(), Default::default())
+                    .await
+            }
+        })
+        .await
+    }
+
+    /// Removes the binding if there is one.
+    pub(crate) async fn unbind(&mut self, binding: &Binding) -> Result<(), Failure> {
+        let (to, from, key) = binding.names()?;
+        let unbound = self.call(|on| async move {
+            if binding.to_queue {
+                on.queue_unbind(to, from, key, Default::default()).await
+            } else {
+                on.exchange_unbind(to, from, key, Default::default(), Default::default())
+                    .await
+            }
+        });
+        found(unbound.await).map(drop)
+    }
+
+    /// Takes the virtual host's provisioning lock, which the end of the connection releases too.
+    pub(crate) async fn lock(&mut self) -> Result<(), Failure> {
+        let options = QueueDeclareOptions {
+            exclusive: true,
+            ..Default::default()
+        };
+        let started = tokio::time::Instant::now();
+        let mut backoff = Backoff::up_to(Duration::from_millis(500));
+        loop {
+            match self
+                .queue(names::LOCK, options, FieldTable::default())
+                .await
+            {
+                Err(failure) if failure.is(RESOURCE_LOCKED) => backoff.pause().await,
+                taken => return taken.map(drop),
+            }
+            if started.elapsed() > self.connection.timeout {
+                return Err(Failure::silent(format!(
+                    "another connection has held the queue `{}` for {:?}, to change the topology",
+                    names::LOCK,
+                    self.connection.timeout
+                )));
+            }
+        }
+    }
+
+    pub(crate) async fn unlock(&mut self) {
+        if self.delete_queue(names::LOCK).await.is_err() {
+            self.connection.cut();
+        }
+    }
+}
+
+pub(crate) fn table<'a>(entries: impl IntoIterator<Item = (&'a str, AMQPValue)>) -> FieldTable {
+    let mut table = FieldTable::default();
+    for (name, value) in entries {
+        table.insert(ShortString::truncated(name), value);
+    }
+    table
+}
+
+pub(crate) fn text(value: &str) -> AMQPValue {
+    AMQPValue::LongString(value.into())
+}
+
+/// lapin's own conversion panics on a long name.
+pub(crate) fn short(name: &str) -> Result<ShortString, Failure> {
+    ShortString::try_new(name).map_err(|_| Failure {
+        code: Some(PRECONDITION_FAILED),
+        text: format!("the name `{name}` is longer than 255 bytes"),
+    })
+}
+
+fn found<T>(answer: Result<T, Failure>) -> Result<Option<T>, Failure> {
+    match answer {
+        Err(failure) if failure.is(NOT_FOUND) => Ok(None),
+        answer => answer.map(Some),
+    }
+}

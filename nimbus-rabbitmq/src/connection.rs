@@ -1,0 +1,202 @@
+//! One AMQP connection.
+
+use std::io;
+use std::net::Shutdown;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use async_compat::CompatExt;
+use futures_util::StreamExt;
+use lapin::{AsyncTcpStream, Channel, ConnectionProperties, Event};
+use nimbus_core::transport::TransportError;
+use tokio::net::TcpStream;
+
+use crate::broker::Broker;
+use crate::failure::{ACCESS_REFUSED, Failure, NOT_ALLOWED, refused, unavailable, within};
+use crate::lock;
+use crate::settings::Settings;
+
+/// How long a polite goodbye may take. A blocked broker never answers one.
+pub(crate) const GOODBYE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Connection {
+    amqp: lapin::Connection,
+    socket: Socket,
+    blocked_by: Mutex<String>,
+    pub(crate) timeout: Duration,
+}
+
+/// A second handle on lapin's socket, which ends the connection whatever state lapin is in.
+struct Socket(std::net::TcpStream);
+
+impl Socket {
+    fn cut(&self) {
+        // It fails only if the connection has ended already.
+        let _ = self.0.shutdown(Shutdown::Both);
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        self.cut();
+    }
+}
+
+impl Connection {
+    /// `purpose` is shown in the broker's list of connections.
+    pub(crate) async fn open(settings: &Settings, purpose: &str) -> Result<Self, TransportError> {
+        let (broker, limit) = (settings.broker()?, settings.timeout);
+        tokio::time::timeout(limit, Self::handshake(settings, broker, purpose))
+            .await
+            .map_err(|_| {
+                unavailable(format!(
+                    "cannot connect to {broker}: no answer within {limit:?}"
+                ))
+            })?
+    }
+
+    async fn handshake(
+        settings: &Settings,
+        broker: &Broker,
+        purpose: &str,
+    ) -> Result<Self, TransportError> {
+        let tls = broker.uses_tls().then(|| settings.pems.client_config());
+        let tls = tls.transpose().map_err(refused)?;
+        let (stream, socket) = dial(broker)
+            .await
+            .map_err(|error| unavailable(format!("cannot connect to {broker}: {error}")))?;
+        let mut stream = AsyncTcpStream::Plain(stream.compat());
+        if let Some(config) = tls {
+            let secured = stream
+                .into_rustls(&config.into(), &broker.uri.authority.host)
+                .await;
+            stream = secured.map_err(|error| tls_error(broker, &error))?;
+        }
+
+        let stream = Mutex::new(Some(stream));
+        let amqp = lapin::Connection::connector(
+            broker.uri.clone(),
+            lapin::runtime::default_runtime().map_err(Failure::from)?,
+            async move |_, _| {
+                let stream = lock(&stream).take();
+                stream.ok_or_else(|| io::Error::from(io::ErrorKind::NotConnected).into())
+            },
+            ConnectionProperties::default()
+                .with_connection_name(format!("{} ({purpose})", program()).into()),
+        );
+        Ok(Self {
+            amqp: amqp
+                .await
+                .map_err(|error| login_error(broker, &error.into()))?,
+            socket,
+            blocked_by: Mutex::default(),
+            timeout: settings.timeout,
+        })
+    }
+
+    pub(crate) async fn channel(&self) -> Result<Channel, Failure> {
+        within(self.timeout, self.amqp.create_channel()).await
+    }
+
+    pub(crate) fn is_alive(&self) -> bool {
+        self.amqp.status().connected()
+    }
+
+    /// The broker's reason, while it takes no messages.
+    pub(crate) fn blocked(&self) -> Option<String> {
+        self.amqp
+            .status()
+            .blocked()
+            .then(|| lock(&self.blocked_by).clone())
+    }
+
+    pub(crate) fn frame_max(&self) -> usize {
+        self.amqp.configuration().frame_max() as usize
+    }
+
+    /// Watches the connection until it ends, and says why it did.
+    pub(crate) async fn lost(&self) -> String {
+        let mut events = std::pin::pin!(self.amqp.events_listener());
+        let mut why = "it was closed".to_owned();
+        while self.is_alive() {
+            // Not every ending has an event.
+            match tokio::time::timeout(Duration::from_secs(1), events.next()).await {
+                Ok(Some(Event::Error(error))) if !self.is_alive() => {
+                    why = Failure::from(error).text
+                }
+                Ok(Some(Event::ConnectionBlocked(reason))) => {
+                    tracing::warn!(reason, "RabbitMQ has blocked publishing");
+                    *lock(&self.blocked_by) = reason;
+                }
+                Ok(Some(_)) | Err(_) => {}
+                Ok(None) => break,
+            }
+        }
+        why
+    }
+
+    /// Ends the connection at once, so that the broker takes its deliveries back.
+    pub(crate) fn cut(&self) {
+        self.socket.cut();
+    }
+
+    pub(crate) async fn close(&self) {
+        if self.blocked().is_some()
+            || within(GOODBYE, self.amqp.close(200, "OK".into()))
+                .await
+                .is_err()
+        {
+            self.cut();
+        }
+    }
+}
+
+async fn dial(broker: &Broker) -> io::Result<(TcpStream, Socket)> {
+    let authority = &broker.uri.authority;
+    let stream = TcpStream::connect((authority.host.as_str(), authority.port))
+        .await?
+        .into_std()?;
+    stream.set_nodelay(true)?;
+    let socket = Socket(stream.try_clone()?);
+    Ok((TcpStream::from_std(stream)?, socket))
+}
+
+fn program() -> String {
+    let path = std::env::current_exe().unwrap_or_default();
+    path.file_stem()
+        .map_or("nimbus".into(), |name| name.to_string_lossy().into_owned())
+}
+
+fn tls_error(broker: &Broker, error: &io::Error) -> TransportError {
+    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(_)) => refused(format!(
+            "{broker} has a certificate that is not trusted: {error}. Connect by a name that it \
+             lists, and give a private authority with `.ca_certificate(pem)` or `--ca-certificate`"
+        )),
+        _ => unavailable(format!(
+            "cannot start TLS with {broker}: {error}. Check that this is the broker's TLS port"
+        )),
+    }
+}
+
+fn login_error(broker: &Broker, failure: &Failure) -> TransportError {
+    let (user, vhost) = (broker.user(), &broker.uri.vhost);
+    match failure.code {
+        Some(ACCESS_REFUSED) => refused(format!(
+            "{broker} refused the login of the user `{user}`. Check the user name and the password"
+        )),
+        Some(NOT_ALLOWED) => refused(format!(
+            "{broker} refused the virtual host `{vhost}` to the user `{user}` ({failure}). \
+             Check that it exists, and that the user has permissions in it"
+        )),
+        Some(_) => unavailable(format!("cannot connect to {broker}: {failure}")),
+        None => unavailable(format!(
+            "cannot connect to {broker}: the handshake failed ({failure}). Check {}",
+            if broker.uses_tls() {
+                "whether the broker asks for a client certificate"
+            } else {
+                "that this is the broker's AMQP port, and use `amqps://` for a TLS port"
+            }
+        )),
+    }
+}

@@ -1,0 +1,232 @@
+//! Keeps the process connected, for as long as it takes.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use nimbus_core::topology::Topology;
+use nimbus_core::transport::{Health, TransportError};
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use crate::broker::Broker;
+use crate::connection::{Connection, GOODBYE};
+use crate::failure::Backoff;
+use crate::lock;
+use crate::provision::{self, Occasion};
+use crate::settings::Settings;
+
+pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// Two connections, because a broker that is low on memory stops reading the one that
+/// publishes. Acknowledgements, which free that memory, must still get through.
+pub(crate) struct Link {
+    pub(crate) publishing: Connection,
+    pub(crate) consuming: Arc<Connection>,
+}
+
+impl Link {
+    fn is_alive(&self) -> bool {
+        self.publishing.is_alive() && self.consuming.is_alive()
+    }
+
+    async fn close(&self) {
+        tokio::join!(self.publishing.close(), self.consuming.close());
+    }
+}
+
+enum State {
+    Up(Arc<Link>),
+    Down(String),
+    Closed,
+}
+
+/// What the tasks of one started transport share.
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    pub(crate) broker: Broker,
+    pub(crate) topology: Topology,
+    state: watch::Sender<State>,
+    /// Why a queue cannot be read although the link is up.
+    troubles: Mutex<BTreeMap<String, String>>,
+    /// The broker's lock belongs to a connection, so it does not keep our own tasks apart.
+    declaring: tokio::sync::Mutex<()>,
+    /// Each consumer holds a receiver until it has flushed its acknowledgements.
+    consumers: watch::Sender<()>,
+    /// The supervisor holds a receiver until the connections are closed.
+    supervisor: watch::Sender<()>,
+}
+
+impl Shared {
+    pub(crate) async fn start(
+        settings: &Settings,
+        topology: &Topology,
+    ) -> Result<Arc<Self>, TransportError> {
+        let shared = Arc::new(Self {
+            settings: settings.clone(),
+            broker: settings.broker()?.clone(),
+            topology: topology.clone(),
+            state: watch::Sender::new(State::Closed),
+            troubles: Mutex::default(),
+            declaring: tokio::sync::Mutex::default(),
+            consumers: watch::Sender::default(),
+            supervisor: watch::Sender::default(),
+        });
+        let link = shared.connect(Occasion::Start).await?;
+        shared.state.send_replace(State::Up(Arc::clone(&link)));
+        tokio::spawn(Arc::clone(&shared).supervise(link, shared.supervisor.subscribe()));
+        Ok(shared)
+    }
+
+    async fn connect(&self, occasion: Occasion) -> Result<Arc<Link>, TransportError> {
+        let consuming = Arc::new(Connection::open(&self.settings, "consuming").await?);
+        let publishing = Connection::open(&self.settings, "publishing").await?;
+        let link = Link {
+            publishing,
+            consuming,
+        };
+        if let Err(error) = self.declare(&link, occasion).await {
+            link.close().await;
+            return Err(error);
+        }
+        Ok(Arc::new(link))
+    }
+
+    pub(crate) async fn declare(
+        &self,
+        link: &Link,
+        occasion: Occasion,
+    ) -> Result<(), TransportError> {
+        let _alone = self.declaring.lock().await;
+        provision::for_service(&link.consuming, &self.settings, &self.topology, occasion).await
+    }
+
+    async fn supervise(self: Arc<Self>, mut link: Arc<Link>, _running: watch::Receiver<()>) {
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        loop {
+            let since = Instant::now();
+            let why = tokio::select! {
+                why = link.publishing.lost() => why,
+                why = link.consuming.lost() => why,
+                () = self.closed() => break,
+            };
+            link.publishing.cut();
+            link.consuming.cut();
+            self.report_down(format!("the connection to {} was lost: {why}", self.broker));
+            if since.elapsed() > LONGEST_PAUSE {
+                backoff = Backoff::up_to(LONGEST_PAUSE);
+            }
+            link = tokio::select! {
+                link = self.reconnect(&mut backoff) => link,
+                () = self.closed() => return,
+            };
+            tracing::info!("connected to {} again", self.broker);
+            self.enter(State::Up(Arc::clone(&link)));
+        }
+        // A consumer that cannot finish leaves its deliveries to the broker.
+        let _ = tokio::time::timeout(GOODBYE, self.consumers.closed()).await;
+        link.close().await;
+    }
+
+    async fn reconnect(&self, backoff: &mut Backoff) -> Arc<Link> {
+        loop {
+            backoff.pause().await;
+            match self.connect(Occasion::Recovery).await {
+                Ok(link) => return link,
+                Err(error) => self.report_down(error.to_string()),
+            }
+        }
+    }
+
+    fn report_down(&self, why: String) {
+        tracing::warn!("{why}; trying again");
+        self.enter(State::Down(why));
+    }
+
+    fn enter(&self, next: State) {
+        self.state.send_modify(|state| {
+            if !matches!(state, State::Closed) {
+                *state = next;
+            }
+        });
+    }
+
+    async fn wait_for<T>(&self, mut pick: impl FnMut(&State) -> Option<T>) -> T {
+        let mut changes = self.state.subscribe();
+        loop {
+            if let Some(picked) = pick(&changes.borrow_and_update()) {
+                return picked;
+            }
+            // It cannot fail: `self` holds the sender.
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// The link as soon as there is one, or `None` once the transport is closed.
+    pub(crate) async fn link(&self) -> Option<Arc<Link>> {
+        self.wait_for(|state| match state {
+            State::Up(link) if link.is_alive() => Some(Some(Arc::clone(link))),
+            State::Closed => Some(None),
+            _ => None,
+        })
+        .await
+    }
+
+    /// Resolves when this link is lost, or the transport is closed.
+    pub(crate) async fn ended(&self, link: &Arc<Link>) {
+        let is_current = |state: &State| matches!(state, State::Up(up) if Arc::ptr_eq(up, link));
+        self.wait_for(|state| (!is_current(state)).then_some(()))
+            .await;
+    }
+
+    pub(crate) async fn closed(&self) {
+        self.wait_for(|state| matches!(state, State::Closed).then_some(()))
+            .await;
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        matches!(*self.state.borrow(), State::Closed)
+    }
+
+    pub(crate) fn is_blocked(&self) -> bool {
+        matches!(&*self.state.borrow(), State::Up(link) if link.publishing.blocked().is_some())
+    }
+
+    /// The connections stay open, on closing, until this is dropped.
+    pub(crate) fn consumer_guard(&self) -> watch::Receiver<()> {
+        self.consumers.subscribe()
+    }
+
+    pub(crate) fn set_trouble(&self, queue: &str, why: Option<String>) {
+        match why {
+            Some(why) => lock(&self.troubles).insert(queue.to_owned(), why),
+            None => lock(&self.troubles).remove(queue),
+        };
+    }
+
+    pub(crate) fn health(&self) -> Health {
+        let broker = &self.broker;
+        let trouble = match &*self.state.borrow() {
+            State::Closed => return Health::Stopped,
+            State::Down(why) => Some(why.clone()),
+            State::Up(link) if !link.is_alive() => {
+                Some(format!("the connection to {broker} was lost"))
+            }
+            State::Up(link) => link
+                .publishing
+                .blocked()
+                .map(|why| format!("{broker} has blocked publishing: {why}")),
+        };
+        let trouble = trouble.or_else(|| lock(&self.troubles).values().next().cloned());
+        trouble.map_or(Health::Healthy, Health::Degraded)
+    }
+
+    pub(crate) fn begin_closing(&self) {
+        self.enter(State::Closed);
+    }
+
+    pub(crate) async fn close(&self) {
+        self.begin_closing();
+        self.supervisor.closed().await;
+    }
+}

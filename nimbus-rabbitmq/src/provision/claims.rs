@@ -1,0 +1,155 @@
+//! The rule on the live broker: an endpoint claims a command before it subscribes.
+
+use std::collections::BTreeSet;
+
+use nimbus_core::topology::Queue;
+
+use super::Finding;
+use super::step::Step;
+use super::survey::Survey;
+use crate::admin::Marker;
+use crate::failure::Failure;
+use crate::names;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope<'a> {
+    /// Looks at bases only for what is new. Each look at a missing marker is an error in the
+    /// broker's log, and an ordinary restart should cause none.
+    Service,
+    Everything,
+    /// Everything, and this endpoint gives up its claims.
+    TakingFrom(&'a str),
+}
+
+impl Scope<'_> {
+    fn yields(self, owner: Option<&str>) -> bool {
+        matches!(self, Self::TakingFrom(from) if owner == Some(from))
+    }
+}
+
+impl Survey<'_> {
+    /// Returns the commands that somebody else has.
+    pub(super) async fn claims(&mut self, scope: Scope<'_>) -> Result<BTreeSet<String>, Failure> {
+        let mut lost = BTreeSet::new();
+        for queue in &self.layout.topology.queues {
+            let mut unclaimed = BTreeSet::new();
+            for command in &queue.claims {
+                let name = names::claim(command);
+                let is_new = match self.marker(&name, &queue.name).await? {
+                    Some(Marker::Other(owner)) if !scope.yields(owner.as_deref()) => {
+                        self.findings
+                            .push(claimed(command, owner.as_deref(), queue));
+                        lost.insert(command.clone());
+                        continue;
+                    }
+                    Some(Marker::Other(owner)) => {
+                        self.steps
+                            .push(Step::Unmark(name.clone(), owner.unwrap_or_default()));
+                        true
+                    }
+                    marker => marker == Some(Marker::Absent),
+                };
+                if is_new {
+                    self.steps.push(Step::Mark(name, queue.name.clone()));
+                    unclaimed.insert(command);
+                }
+                self.bases(queue, command, is_new, scope).await?;
+            }
+            let all = scope != Scope::Service || !self.admin.has_exchange(&queue.name).await?;
+            for topic in queue
+                .subscriptions
+                .iter()
+                .filter(|topic| all || unclaimed.contains(topic))
+            {
+                self.unknown_child(queue, topic, scope).await?;
+            }
+        }
+        Ok(lost)
+    }
+
+    /// A subscriber of a base may not know the command, and so has claimed only the base.
+    async fn bases(
+        &mut self,
+        queue: &Queue,
+        command: &str,
+        is_new: bool,
+        scope: Scope<'_>,
+    ) -> Result<(), Failure> {
+        for base in self.layout.bases(command) {
+            let name = names::base(base);
+            let exists = self.admin.has_exchange(&name).await;
+            let unmarked = self.permitted(exists)? == Some(false);
+            if unmarked
+                && !self
+                    .steps
+                    .iter()
+                    .any(|step| matches!(step, Step::Mark(marked, _) if *marked == name))
+            {
+                self.steps.push(Step::Mark(name, command.to_owned()));
+            }
+            let worth_a_look = is_new || unmarked || scope != Scope::Service;
+            if worth_a_look
+                && self.layout.is_command(base)
+                && !queue.claims.contains(base)
+                && let Some(Marker::Other(owner)) =
+                    self.marker(&names::claim(base), &queue.name).await?
+                && !scope.yields(owner.as_deref())
+            {
+                self.findings.push(through_base(
+                    command,
+                    base,
+                    &queue.name,
+                    name_of(owner.as_deref()),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The other way round: the topic is a base of a command that this catalog does not have.
+    async fn unknown_child(
+        &mut self,
+        queue: &Queue,
+        topic: &str,
+        scope: Scope<'_>,
+    ) -> Result<(), Failure> {
+        if let Some(Marker::Other(Some(command))) = self.marker(&names::base(topic), "").await?
+            && !queue.claims.contains(&command)
+            && let Some(Marker::Other(owner)) =
+                self.marker(&names::claim(&command), &queue.name).await?
+            && !(scope.yields(owner.as_deref()) && self.layout.is_command(&command))
+        {
+            self.findings.push(through_base(
+                &command,
+                topic,
+                name_of(owner.as_deref()),
+                &queue.name,
+            ));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn name_of(owner: Option<&str>) -> &str {
+    owner.unwrap_or("(a name too long for RabbitMQ's answer)")
+}
+
+fn claimed(command: &str, owner: Option<&str>, queue: &Queue) -> Finding {
+    let (owner, endpoint) = (name_of(owner), &queue.name);
+    let message = format!(
+        "the endpoint `{endpoint}` cannot consume the command `{command}`: on this broker it belongs \
+         to the endpoint `{owner}`, and with two consumers every command would be carried out twice. \
+         Remove the handler from `{endpoint}`, or mark it `draining` if the command has moved away. \
+         To move the command here, run `nb topology move {command} --from {owner} --to {endpoint}`"
+    );
+    Finding::conflict("claimed-command", message)
+}
+
+fn through_base(command: &str, base: &str, owner: &str, subscriber: &str) -> Finding {
+    let message = format!(
+        "the command `{command}` would have two consumers: the endpoint `{owner}`, and the endpoint \
+         `{subscriber}` through its base contract `{base}`. Every command would be carried out \
+         twice. Let `{owner}` publish an event, and `{subscriber}` consume that"
+    );
+    Finding::conflict("claimed-command", message)
+}

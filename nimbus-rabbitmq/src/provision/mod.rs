@@ -1,0 +1,271 @@
+//! Brings the broker in line with a catalog, and holds the rule on it.
+
+mod audit;
+mod claims;
+mod entities;
+mod layout;
+mod management;
+mod moving;
+mod plan;
+mod service;
+mod step;
+mod survey;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use entities::{declare_aside, declare_topic};
+use nimbus_core::catalog::Catalog;
+use nimbus_core::topology::Topology;
+pub use plan::{Action, Change, Finding, Plan, ProvisionError, Severity};
+pub(crate) use service::{Occasion, for_service};
+
+use crate::admin::Admin;
+use crate::connection::Connection;
+use crate::failure::{ACCESS_REFUSED, Failure};
+use crate::settings::Settings;
+use claims::Scope;
+use layout::Layout;
+use management::Live;
+use moving::Move;
+use survey::Survey;
+
+/// Provisioning of one catalog on one broker, from [`RabbitMq::provision`](crate::RabbitMq::provision).
+///
+/// Every step validates the catalog first, and changes nothing if a rule fails or the broker has a
+/// conflict.
+///
+/// ```no_run
+/// # async fn run(catalog: nimbus_core::catalog::Catalog) -> nimbus_core::Result<()> {
+/// let broker = nimbus_rabbitmq::RabbitMq::new("amqp://localhost").management("http://localhost:15672");
+/// println!("{}", broker.provision(&catalog).prune(true).apply().await?);
+/// # Ok(())
+/// # }
+/// ```
+#[must_use]
+#[derive(Clone, Copy)]
+pub struct Provision<'a> {
+    settings: &'a Settings,
+    catalog: &'a Catalog,
+    partial: bool,
+    prune: bool,
+}
+
+enum Task<'a> {
+    Plan,
+    Apply,
+    Move(Move<'a>),
+}
+
+impl<'a> Provision<'a> {
+    pub(crate) fn new(settings: &'a Settings, catalog: &'a Catalog) -> Self {
+        Self {
+            settings,
+            catalog,
+            partial: false,
+            prune: false,
+        }
+    }
+
+    /// Whether the catalog is one part of a system, where a command's consumer may be elsewhere.
+    pub fn partial(self, partial: bool) -> Self {
+        Self { partial, ..self }
+    }
+
+    /// Whether to remove the bindings and claims that the catalog's own endpoints no longer need.
+    /// It takes the [management API](crate::RabbitMq::management), and never deletes a queue.
+    pub fn prune(self, prune: bool) -> Self {
+        Self { prune, ..self }
+    }
+
+    /// Says what [`apply`](Self::apply) would do. Conflicts are part of the plan, not an error.
+    pub async fn plan(self) -> Result<Plan, ProvisionError> {
+        match async { self.run(&self.topology()?, Task::Plan).await }.await {
+            Err(ProvisionError::Conflicts(plan)) => Ok(plan),
+            outcome => outcome,
+        }
+    }
+
+    /// Declares what is missing, and says what it did. A second run changes nothing.
+    pub async fn apply(self) -> Result<Plan, ProvisionError> {
+        self.run(&self.topology()?, Task::Apply).await
+    }
+
+    /// Moves a command, given by its name, topic or URN, to the endpoint that consumes it in the
+    /// catalog. No message reaches both endpoints, and a move that was cut short can be run again.
+    pub async fn move_command(
+        self,
+        command: &str,
+        from: &str,
+        to: &str,
+    ) -> Result<Plan, ProvisionError> {
+        let topology = self.topology()?;
+        let task = Move::new(self.catalog, self.layout(&topology), command, from, to);
+        self.run(&topology, Task::Move(task.map_err(ProvisionError::Usage)?))
+            .await
+    }
+
+    fn topology(self) -> Result<Topology, ProvisionError> {
+        let report = if self.partial {
+            self.catalog.validate_partial()
+        } else {
+            self.catalog.validate()
+        };
+        if report.has_errors() {
+            return Err(ProvisionError::Catalog(report));
+        }
+        if self.prune && self.settings.management.is_none() {
+            return Err(ProvisionError::Usage(
+                "pruning has to list the broker's bindings, which only the management API can. \
+                 Name it with `--management URL` or `.management(url)`"
+                    .to_owned(),
+            ));
+        }
+        let topology = Topology::plan(self.catalog);
+        let findings = self.layout(&topology).unusable_names();
+        if findings.is_empty() {
+            Ok(topology)
+        } else {
+            Err(ProvisionError::Conflicts(Plan {
+                findings,
+                ..Plan::default()
+            }))
+        }
+    }
+
+    fn layout(self, topology: &Topology) -> Layout<'_> {
+        Layout {
+            topology,
+            quorum: self.settings.quorum,
+        }
+    }
+
+    async fn run(self, topology: &Topology, task: Task<'_>) -> Result<Plan, ProvisionError> {
+        let connection = Arc::new(Connection::open(self.settings, "provisioning").await?);
+        let outcome = self
+            .under_lock(&mut Admin::new(&connection), self.layout(topology), task)
+            .await;
+        // This releases the lock.
+        connection.close().await;
+        outcome
+    }
+
+    async fn under_lock(
+        self,
+        admin: &mut Admin,
+        layout: Layout<'_>,
+        task: Task<'_>,
+    ) -> Result<Plan, ProvisionError> {
+        match task {
+            Task::Plan => drop(lock_if_permitted(admin).await?),
+            _ => admin.lock().await?,
+        }
+        let live = Live::read(self.settings).await?;
+        if let Task::Move(task) = task {
+            return task.run(admin, layout, live.as_ref()).await;
+        }
+        let mut survey = Survey::new(admin, layout);
+        survey.version().await?;
+        survey.entities(live.as_ref()).await?;
+        survey.claims(Scope::Everything).await?;
+        let real = self
+            .catalog
+            .endpoints
+            .iter()
+            .filter(|endpoint| !endpoint.external);
+        let mut endpoints: BTreeSet<&str> = real.map(|endpoint| endpoint.name.as_str()).collect();
+        endpoints.extend(layout.own().map(|queue| queue.name.as_str()));
+        unread_queues(&mut survey, &endpoints).await?;
+        match &live {
+            Some(live) => self.audit(&mut survey, live, &endpoints),
+            None => survey.findings.push(without_management()),
+        }
+        conclude(survey, matches!(task, Task::Apply)).await
+    }
+
+    fn audit(self, survey: &mut Survey<'_>, live: &Live, endpoints: &BTreeSet<&str>) {
+        let (removals, findings) = audit::stale(survey.layout, live, endpoints);
+        survey.findings.extend(findings);
+        if self.prune {
+            survey.steps.extend(removals);
+        } else {
+            survey.findings.extend(removals.iter().map(|step| {
+                let Change { kind, name, .. } = step.change();
+                Finding::warning(
+                    "stale",
+                    format!("the catalog no longer has the {kind} `{name}`. `--prune` removes it"),
+                )
+            }));
+        }
+        let second = audit::second_consumers(survey.layout, live, &survey.steps);
+        survey
+            .findings
+            .extend(second.into_iter().map(|(_, finding)| finding));
+    }
+}
+
+/// Reports messages in the queue of an endpoint that has lost its last handler.
+async fn unread_queues(survey: &mut Survey<'_>, endpoints: &BTreeSet<&str>) -> Result<(), Failure> {
+    let layout = survey.layout;
+    for name in endpoints
+        .iter()
+        .filter(|&&name| crate::names::fits(name) && layout.own().all(|queue| queue.name != name))
+    {
+        let length = survey.admin.queue_length(name).await;
+        if let Some(waiting @ 1..) = survey.permitted(length)?.flatten() {
+            let message = format!(
+                "the queue `{name}` holds messages ({waiting}), but its endpoint has no handler any \
+                 more. It is kept: empty it with a `draining` handler"
+            );
+            survey
+                .findings
+                .push(Finding::warning("not-drained", message));
+        }
+    }
+    Ok(())
+}
+
+async fn conclude(mut survey: Survey<'_>, apply: bool) -> Result<Plan, ProvisionError> {
+    let plan = survey.plan();
+    if plan.has_conflicts() {
+        return Err(ProvisionError::Conflicts(plan));
+    }
+    if apply {
+        survey.carry_out().await?;
+    }
+    Ok(Plan {
+        applied: apply,
+        ..plan
+    })
+}
+
+/// Reading a marker declares it again, which must not fall into the gap of a move. A user who may
+/// not take the lock may not declare markers either.
+async fn lock_if_permitted(admin: &mut Admin) -> Result<bool, Failure> {
+    match admin.lock().await {
+        Err(failure) if failure.is(ACCESS_REFUSED) => Ok(false),
+        locked => locked.map(|()| true),
+    }
+}
+
+fn without_management() -> Finding {
+    let message = "AMQP cannot list bindings, so missing bindings, stale ones and foreign queues \
+                   bound to a command were not looked for. Name the management API with `--management URL`";
+    Finding::unchecked("no-management", message.to_owned())
+}
+
+impl From<Failure> for ProvisionError {
+    fn from(failure: Failure) -> Self {
+        Self::Broker(failure.into())
+    }
+}
+
+impl fmt::Debug for Provision<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Provision")
+            .field("partial", &self.partial)
+            .field("prune", &self.prune)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,76 @@
+//! One write to the broker.
+
+use nimbus_core::transport::TransportError;
+
+use super::entities::{QueueSpec, accept, declare_topic};
+use super::{Action, Change};
+use crate::admin::{Admin, Binding, Marker};
+use crate::failure::refused;
+use crate::names;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    Exchange(String),
+    Queue(QueueSpec),
+    Unbind(Binding),
+    /// Deletes a marker, given with its value.
+    Unmark(String, String),
+    Mark(String, String),
+    Bind(Binding),
+}
+
+impl Step {
+    /// In this order a subscription never exists without its claim, wherever a run is cut short.
+    pub(super) fn phase(&self) -> u8 {
+        match self {
+            Self::Exchange(_) => 0,
+            Self::Queue(_) => 1,
+            Self::Bind(binding) if binding.to_queue => 2,
+            Self::Unbind(_) => 3,
+            Self::Unmark(..) => 4,
+            Self::Mark(..) => 5,
+            Self::Bind(_) => 6,
+        }
+    }
+
+    pub(super) async fn run(&self, admin: &mut Admin) -> Result<(), TransportError> {
+        match self {
+            Self::Exchange(name) => declare_topic(admin, name).await,
+            Self::Queue(spec) => accept(spec.declare(admin).await?),
+            Self::Unbind(binding) => Ok(admin.unbind(binding).await?),
+            Self::Unmark(name, _) => Ok(admin.delete_exchange(name).await?),
+            Self::Mark(name, value) => match admin.mark(name, value).await? {
+                Marker::Other(_) if name.starts_with(names::CLAIM_PREFIX) => Err(refused(format!(
+                    "another endpoint has just declared the claim `{name}`"
+                ))),
+                _ => Ok(()),
+            },
+            Self::Bind(binding) => Ok(admin.bind(binding).await?),
+        }
+    }
+
+    pub(super) fn change(&self) -> Change {
+        let (kind, name) = match self {
+            Self::Exchange(name) => ("exchange", name.clone()),
+            Self::Queue(spec) => ("queue", spec.name.clone()),
+            Self::Bind(binding) | Self::Unbind(binding) => {
+                let queue = if binding.to_queue { " (queue)" } else { "" };
+                (
+                    "binding",
+                    format!("{} -> {}{queue}", binding.source, binding.destination),
+                )
+            }
+            Self::Mark(name, value) | Self::Unmark(name, value) => {
+                match name.strip_prefix(names::CLAIM_PREFIX) {
+                    Some(command) => ("claim", format!("{command} -> {value}")),
+                    None => ("marker", format!("{name} = {value}")),
+                }
+            }
+        };
+        let action = match self {
+            Self::Unbind(_) | Self::Unmark(..) => Action::Remove,
+            _ => Action::Add,
+        };
+        Change { action, kind, name }
+    }
+}

@@ -1,0 +1,157 @@
+//! Compares the broker with a layout, and changes nothing.
+
+use std::collections::BTreeSet;
+
+use nimbus_core::transport::TransportError;
+
+use super::entities::declare_exchange;
+use super::layout::Layout;
+use super::management::Live;
+use super::step::Step;
+use super::{Finding, Plan};
+use crate::admin::{Admin, Marker};
+use crate::failure::{ACCESS_REFUSED, Failure};
+use crate::names;
+
+/// The version of the topology: the names, arguments and markers that this crate declares.
+pub(super) const VERSION: &str = "1";
+
+pub(super) struct Survey<'a> {
+    pub(super) admin: &'a mut Admin,
+    pub(super) layout: Layout<'a>,
+    /// What is known to be needed.
+    pub(super) steps: Vec<Step>,
+    /// What may be needed, and does no harm if it is not.
+    pub(super) precautions: Vec<Step>,
+    pub(super) findings: Vec<Finding>,
+    /// How many things the user had no permission to compare.
+    denied: usize,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn new(admin: &'a mut Admin, layout: Layout<'a>) -> Self {
+        Self {
+            admin,
+            layout,
+            steps: Vec::new(),
+            precautions: Vec::new(),
+            findings: Vec::new(),
+            denied: 0,
+        }
+    }
+
+    /// AMQP compares arguments only by declaring, which a user may not be allowed to do.
+    pub(super) fn permitted<T>(
+        &mut self,
+        answer: Result<T, Failure>,
+    ) -> Result<Option<T>, Failure> {
+        match answer {
+            Err(failure) if failure.is(ACCESS_REFUSED) => {
+                self.denied += 1;
+                Ok(None)
+            }
+            answer => answer.map(Some),
+        }
+    }
+
+    /// Reads a marker. `None` without the permission.
+    pub(super) async fn marker(
+        &mut self,
+        name: &str,
+        expected: &str,
+    ) -> Result<Option<Marker>, Failure> {
+        let marker = self.admin.marker(name, expected).await;
+        self.permitted(marker)
+    }
+
+    pub(super) async fn version(&mut self) -> Result<(), Failure> {
+        match self.marker(names::VERSION, VERSION).await? {
+            Some(Marker::Absent) => self
+                .steps
+                .push(Step::Mark(names::VERSION.into(), VERSION.into())),
+            Some(Marker::Other(version)) => self.findings.push(other_version(version)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The exchanges and queues, then the bindings between them.
+    pub(super) async fn entities(&mut self, live: Option<&Live>) -> Result<(), Failure> {
+        let queues: Vec<_> = self.layout.queues().collect();
+        let mut missing = BTreeSet::new();
+        for name in self
+            .layout
+            .topics()
+            .into_iter()
+            .chain(queues.iter().map(|queue| &queue.name))
+        {
+            let exists = self.admin.has_exchange(name).await;
+            if self.permitted(exists)? == Some(false) {
+                missing.insert((name.clone(), false));
+                self.steps.push(Step::Exchange(name.clone()));
+            } else {
+                let differs = declare_exchange(self.admin, name).await;
+                let differs = self.permitted(differs)?;
+                self.findings.extend(differs.flatten());
+            }
+        }
+        for queue in queues {
+            let length = self.admin.queue_length(&queue.name).await;
+            if self.permitted(length)? == Some(None) {
+                missing.insert((queue.name.clone(), true));
+                self.steps.push(Step::Queue(queue));
+            } else {
+                let differs = queue.declare(self.admin).await;
+                let differs = self.permitted(differs)?;
+                self.findings.extend(differs.flatten());
+            }
+        }
+        for binding in self.layout.bindings() {
+            let has_no_end = missing.contains(&(binding.source.clone(), false))
+                || missing.contains(&(binding.destination.clone(), binding.to_queue));
+            if has_no_end || live.is_some_and(|live| !live.bindings.contains(&binding)) {
+                self.steps.push(Step::Bind(binding));
+            } else if live.is_none() {
+                self.precautions.push(Step::Bind(binding));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn plan(&self) -> Plan {
+        let mut steps: Vec<&Step> = self.steps.iter().collect();
+        steps.sort_by_key(|step| step.phase());
+        let mut findings = self.findings.clone();
+        if self.denied > 0 {
+            let message = "some claims and arguments were not compared, because that takes the \
+                           `configure` permission";
+            findings.push(Finding::unchecked("no-permission", message.to_owned()));
+        }
+        findings.sort();
+        findings.dedup();
+        Plan {
+            changes: steps.into_iter().map(Step::change).collect(),
+            findings,
+            applied: false,
+        }
+    }
+
+    pub(super) async fn carry_out(&mut self) -> Result<(), TransportError> {
+        let mut steps: Vec<&Step> = self.steps.iter().chain(&self.precautions).collect();
+        steps.sort_by_key(|step| step.phase());
+        for step in steps {
+            step.run(self.admin).await?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn other_version(version: Option<String>) -> Finding {
+    let message = format!(
+        "this virtual host has version {} of the Nimbus topology (in the exchange `{}`), and this \
+         program knows version {VERSION}. Upgrade Nimbus",
+        version.as_deref().unwrap_or("?"),
+        names::VERSION
+    );
+    Finding::conflict("newer-topology", message)
+}

@@ -1,0 +1,144 @@
+//! Sending. Each lane is a task with one channel, which publishes its messages in order.
+
+mod backlog;
+mod confirms;
+mod lane;
+mod target;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use nimbus_core::transport::{Destination, Health, Outgoing, TransportError};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::address::{self, DIRECT_REPLY_TO, Recipient};
+use crate::failure::unavailable;
+use crate::link::Shared;
+use crate::{lock, names};
+use target::Target;
+
+/// Some peers use a new reply address for every request, and channels are limited.
+const MOST_REPLY_LANES: usize = 64;
+
+type Lane = mpsc::UnboundedSender<Job>;
+
+struct Job {
+    message: Outgoing,
+    target: Target,
+    /// How often the broker has rejected this very message.
+    strikes: u8,
+    done: oneshot::Sender<Result<(), TransportError>>,
+}
+
+impl Job {
+    fn finish(self, outcome: Result<(), TransportError>) {
+        // The caller may have given up.
+        let _ = self.done.send(outcome);
+    }
+}
+
+pub(crate) struct Publisher {
+    shared: Arc<Shared>,
+    main: Lane,
+    /// A publish to a missing exchange closes its channel, so each reply address has its own.
+    replies: Mutex<HashMap<String, (Lane, Instant)>>,
+}
+
+impl Publisher {
+    pub(crate) fn new(shared: &Arc<Shared>) -> Self {
+        Self {
+            shared: Arc::clone(shared),
+            main: lane::spawn(shared, false),
+            replies: Mutex::default(),
+        }
+    }
+
+    pub(crate) async fn send(&self, message: Outgoing) -> Result<(), TransportError> {
+        let target = match &message.destination {
+            Destination::Topic(topic) => Target::Topic(Arc::clone(topic)),
+            Destination::Error(endpoint) => Target::Aside(names::error(endpoint)),
+            Destination::Skipped(endpoint) => Target::Aside(names::skipped(endpoint)),
+            Destination::Address { address, reply_to } => {
+                match address::recipient(address, reply_to.as_deref()) {
+                    Some(Recipient::Exchange(name)) => Target::Exchange(name),
+                    Some(Recipient::Queue(name)) => Target::Queue(name),
+                    None => {
+                        tracing::warn!(
+                            ?address,
+                            "an answer is dropped: its address names nothing on RabbitMQ"
+                        );
+                        return Ok(());
+                    }
+                }
+            }
+        };
+        self.submit(message, target).await
+    }
+
+    /// Adds an empty message to a queue.
+    pub(crate) async fn tally(&self, queue: &str) -> Result<(), TransportError> {
+        let address = Destination::Address {
+            address: String::new(),
+            reply_to: None,
+        };
+        self.submit(
+            Outgoing::new(address, Default::default()),
+            Target::Queue(queue.to_owned()),
+        )
+        .await
+    }
+
+    async fn submit(&self, message: Outgoing, target: Target) -> Result<(), TransportError> {
+        if self.shared.is_closed() {
+            return Err(TransportError::Closed);
+        }
+        let reply_lane = match &target {
+            Target::Topic(_) | Target::Aside(_) => None,
+            Target::Exchange(name) => Some(self.reply_lane(name)),
+            _ if target.is_direct_reply() => Some(self.reply_lane(DIRECT_REPLY_TO)),
+            Target::Queue(_) => Some(self.reply_lane("")),
+        };
+        let (done, outcome) = oneshot::channel();
+        let lane = reply_lane.as_ref().unwrap_or(&self.main);
+        lane.send(Job {
+            message,
+            target,
+            strikes: 0,
+            done,
+        })
+        .map_err(|_| TransportError::Closed)?;
+        match tokio::time::timeout(self.shared.settings.timeout, outcome).await {
+            Ok(outcome) => outcome.unwrap_or(Err(TransportError::Closed)),
+            Err(_) => Err(self.timed_out()),
+        }
+    }
+
+    fn reply_lane(&self, exchange: &str) -> Lane {
+        let mut lanes = lock(&self.replies);
+        if let Some((lane, used)) = lanes.get_mut(exchange) {
+            *used = Instant::now();
+            return lane.clone();
+        }
+        if lanes.len() >= MOST_REPLY_LANES {
+            // The lane still finishes what it has.
+            let oldest = lanes.values().map(|&(_, used)| used).min();
+            lanes.retain(|_, (_, used)| Some(*used) != oldest);
+        }
+        // RabbitMQ 3 ends the whole connection over a malformed direct reply-to name.
+        let lane = lane::spawn(&self.shared, exchange == DIRECT_REPLY_TO);
+        lanes.insert(exchange.to_owned(), (lane.clone(), Instant::now()));
+        lane
+    }
+
+    fn timed_out(&self) -> TransportError {
+        let why = match self.shared.health() {
+            Health::Degraded(why) => why,
+            _ => format!("{} does not answer", self.shared.broker),
+        };
+        let limit = self.shared.settings.timeout;
+        unavailable(format!(
+            "the message was not confirmed within {limit:?}, and may still arrive: {why}"
+        ))
+    }
+}
