@@ -16,6 +16,8 @@ pub enum Change {
     ///
     /// - A new id gets a live `Pending` record, and the answer [`Admission::Run`]. So does the
     ///   redelivery of a live record, which keeps its place and history.
+    /// - So does a record that finished with [`Outcome::kept_by_broker`]: an operator has moved
+    ///   the message back to its queue.
     /// - But if it is ordered and its session is held, it is parked instead: as `Deferred` where
     ///   the session is blocked, else as `Pending`.
     /// - Any other known id is a [`Admission::Duplicate`], and nothing changes.
@@ -117,8 +119,8 @@ pub struct Outcome {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Claim {
-    /// The records that the caller still holds, whose leases are renewed first. One that has no
-    /// lease any more gets none.
+    /// The records that the caller still holds, whose leases are renewed first. So is one that has
+    /// expired, but a record whose lease was ended gets none.
     pub holding: Vec<Arc<str>>,
     /// The most records to take; 0 only renews.
     pub limit: usize,

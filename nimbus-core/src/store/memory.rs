@@ -203,7 +203,9 @@ impl Store for MemoryStore {
                 let expired = past.ended_at < cutoff;
                 if expired {
                     history.bytes -= past.bytes;
-                    inner.ledgers[past.ledger].1.forget(&past.message_id);
+                    inner.ledgers[past.ledger]
+                        .1
+                        .forget(past.message_id.clone(), past.ended_at);
                 }
                 !expired
             });
@@ -222,7 +224,9 @@ impl Inner {
             && let Some(past) = history.records.pop_front()
         {
             history.bytes -= past.bytes;
-            self.ledgers[past.ledger].1.forget(&past.message_id);
+            self.ledgers[past.ledger]
+                .1
+                .forget(past.message_id, past.ended_at);
         }
     }
 }

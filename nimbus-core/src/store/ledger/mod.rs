@@ -52,9 +52,14 @@ impl Ledger {
         self.entries.values().map(Box::as_ref)
     }
 
-    /// Drops a record that is only history, and so in no session.
-    pub(super) fn forget(&mut self, message_id: &str) {
-        self.entries.remove(message_id);
+    /// Drops a record that became history at that time, unless it has been reopened since.
+    pub(super) fn forget(&mut self, message_id: Arc<str>, ended_at: SystemTime) {
+        if let hash_map::Entry::Occupied(slot) = self.entries.entry(message_id)
+            && slot.get().state.is_history()
+            && slot.get().state.updated_at == ended_at
+        {
+            slot.remove();
+        }
     }
 
     /// Applies one change. A new record takes the sequence after `last_sequence`.
@@ -96,10 +101,15 @@ impl Ledger {
             }
             hash_map::Entry::Occupied(slot) => {
                 let entry = slot.into_mut();
-                if entry.state.status != Status::Pending || entry.state.parked {
+                if entry.state.kept_by_broker {
+                    entry.state.kept_by_broker = false;
+                    entry.state.status = Status::Pending;
+                    entry.state.ordered = arrival.ordered && entry.arrival.session.is_some();
+                } else if entry.state.status == Status::Pending && !entry.state.parked {
+                    self.sessions.remove(entry);
+                } else {
                     return Admission::Duplicate;
                 }
-                self.sessions.remove(entry);
                 entry.state.updated_at = arrival.received_at;
                 (entry, true)
             }
@@ -209,8 +219,9 @@ impl Ledger {
     }
 
     /// Gives the record if it allowed the action.
-    pub(super) fn act(&mut self, message_id: &str, action: &Action) -> Option<&Entry> {
+    pub fn act(&mut self, message_id: &str, action: &Action) -> Option<&Entry> {
         let entry = self.entries.get_mut(message_id)?;
+        let was_blocking = entry.state.blocks;
         self.sessions.remove(entry);
         let acted = entry.state.act(action);
         self.sessions.add(entry);
@@ -218,7 +229,7 @@ impl Ledger {
             return None;
         }
         let session = entry.session().and_then(|key| self.sessions.get(key));
-        if let Some(session) = session.filter(|session| !session.is_blocked()) {
+        if let Some(session) = session.filter(|session| was_blocking && !session.is_blocked()) {
             for waiting in Vec::from_iter(session.deferred.values().cloned()) {
                 self.update_open(&waiting, |state| state.status = Status::Pending);
             }
