@@ -1,1 +1,44 @@
-//! The durable audit trail of the Nimbus message bus.
+//! The durable audit trail of the Nimbus message bus, on SQLite or PostgreSQL.
+//!
+//! [`connect`] gives the store that a bus takes. It keeps every message with its status, attempts
+//! and original bytes, and the sessions that wait for an operator, who works on it with `nb`.
+//!
+//! ```no_run
+//! use std::time::Duration;
+//!
+//! # async fn example() -> nimbus_core::Result<()> {
+//! let store = nimbus_resolver::connect("sqlite://shop.db").await?;
+//! let store = store.retention(Duration::from_hours(30 * 24));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | Feature | URL | For |
+//! |---|---|---|
+//! | `sqlite` | `sqlite://PATH` | the processes of one machine |
+//! | `postgres` | `postgres://USER:PASSWORD@HOST/DATABASE` | replicas and services on any machine |
+//!
+//! Both features are on by default.
+
+// With no driver every URL is refused, and the code behind it is never reached.
+#![cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(unused))]
+
+mod catalogs;
+mod db;
+mod error;
+mod read;
+mod schema;
+mod store;
+mod table;
+mod write;
+
+pub use error::ConnectError;
+pub use store::{SqlStore, connect, open};
+
+/// What `nb` reads and does beyond the `Store` trait. Not a public API.
+#[doc(hidden)]
+pub mod operator {
+    pub use crate::catalogs::Registration;
+    pub use crate::read::overview::{BlockedSession, EndpointCounts, FailureGroup};
+    pub use crate::write::bulk::Selection;
+}

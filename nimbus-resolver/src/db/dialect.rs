@@ -1,0 +1,71 @@
+//! The few things that SQLite and PostgreSQL spell differently.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(all(feature = "sqlite", feature = "postgres")), allow(dead_code))]
+pub(crate) enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+impl Dialect {
+    /// A table with one row per item of a list parameter, which is in `list.value`.
+    pub(crate) fn list(self, parameter: &str) -> String {
+        match self {
+            Self::Sqlite => format!("json_each({parameter}) AS list"),
+            Self::Postgres => format!("unnest({parameter}) AS list(value)"),
+        }
+    }
+
+    /// After a column: it is one of the items of a list parameter.
+    pub(crate) fn in_list(self, parameter: &str) -> String {
+        match self {
+            Self::Sqlite => format!("IN (SELECT value FROM json_each({parameter}))"),
+            Self::Postgres => format!("= ANY({parameter})"),
+        }
+    }
+
+    /// After a column: it is one of the values that a query gives, which runs first.
+    pub(crate) fn among(self, query: &str) -> String {
+        match self {
+            Self::Sqlite => format!("IN ({query})"),
+            Self::Postgres => format!("= ANY(ARRAY({query}))"),
+        }
+    }
+
+    /// A query for the sequences that `inner` selects for each row of `outer`, as `pick.sequence`.
+    pub(crate) fn for_each(self, outer: &str, inner: &str) -> String {
+        let join = match self {
+            Self::Sqlite => format!("messages pick ON pick.id IN ({inner})"),
+            Self::Postgres => format!("LATERAL ({inner}) pick"),
+        };
+        format!("SELECT pick.sequence FROM {outer} CROSS JOIN {join}")
+    }
+
+    /// A query for `$1` new ids, a row for each.
+    pub(crate) fn new_ids(self) -> &'static str {
+        match self {
+            Self::Sqlite => {
+                "WITH RECURSIVE ids(id) AS (
+                    SELECT last_id + 1 FROM nimbus_store
+                    UNION ALL SELECT id + 1 FROM ids LIMIT $1
+                 ) SELECT id FROM ids;
+                 UPDATE nimbus_store SET last_id = last_id + $1"
+            }
+            Self::Postgres => "SELECT nextval('message_ids') FROM generate_series(1, $1)",
+        }
+    }
+
+    /// A query for the tables that are where the store's belong.
+    pub(crate) fn tables(self) -> &'static str {
+        match self {
+            Self::Sqlite => {
+                "SELECT name FROM sqlite_schema
+                 WHERE type IN ('table', 'view') AND substr(name, 1, 7) <> 'sqlite_' ORDER BY name"
+            }
+            Self::Postgres => {
+                "SELECT c.relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                 WHERE n.nspname = 'nimbus' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY 1"
+            }
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! PostgreSQL: the store is the schema `nimbus`, and rows travel as one array per column.
+
+use std::time::Duration;
+
+use nimbus_core::{BoxFuture, Result};
+use sqlx::pool::PoolConnection;
+use sqlx::postgres::{PgArguments, PgConnectOptions, PgPoolOptions};
+use sqlx::{Arguments, AssertSqlSafe, ConnectOptions, Connection as _, PgPool, Postgres};
+use url::Url;
+
+use super::{Access, Connection, Database, Dialect, Row, Transaction, Value, plain};
+use crate::ConnectError;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Set in each transaction, not on the connection, which a pooler may share.
+///
+/// Every query here is written for one index. A store grows from nothing faster than its
+/// statistics follow, so the planner is kept from the scans that suit an empty table. The timeout
+/// frees the locks of a process that vanished in the middle of a transaction.
+const SETTINGS: &str = "
+    SET LOCAL search_path = nimbus;
+    SET LOCAL enable_seqscan = off;
+    SET LOCAL enable_bitmapscan = off;
+    SET LOCAL enable_hashjoin = off;
+    SET LOCAL enable_mergejoin = off;
+    SET LOCAL jit = off;
+    SET LOCAL max_parallel_workers_per_gather = 0;
+    SET LOCAL plan_cache_mode = force_custom_plan;
+    SET LOCAL idle_in_transaction_session_timeout = '60s';";
+
+/// Any stronger setting, such as `remote_apply`, stays.
+const DURABLE: &str = "SELECT set_config('synchronous_commit', 'on', true)
+    WHERE current_setting('synchronous_commit') = 'off'";
+
+/// The driver logs any other option with its value, which may be a misspelt `password`.
+const OPTIONS: &[&str] = &[
+    "application_name",
+    "dbname",
+    "host",
+    "hostaddr",
+    "options",
+    "password",
+    "port",
+    "sslcert",
+    "sslkey",
+    "sslmode",
+    "sslrootcert",
+    "statement-cache-capacity",
+    "user",
+];
+
+pub(super) struct Server {
+    location: String,
+    pool: PgPool,
+}
+
+pub(super) async fn connect(url: &str) -> Result<Server, ConnectError> {
+    let options = options_of(url).map_err(ConnectError::Url)?;
+    let host = match options.get_socket() {
+        Some(folder) => folder.display().to_string(),
+        None => options.get_host().to_owned(),
+    };
+    let (user, port) = (options.get_username(), options.get_port());
+    let database = options.get_database().unwrap_or(user);
+    let location = format!("postgres://{user}@{host}:{port}/{database}");
+    // A pool would try again and again, and then report only that it ran out of time.
+    let first = async { options.connect().await?.close().await };
+    let first = tokio::time::timeout(CONNECT_TIMEOUT, first).await;
+    if let Err(error) = first.unwrap_or(Err(sqlx::Error::PoolTimedOut)) {
+        let cause = plain(error);
+        return Err(ConnectError::Database { location, cause });
+    }
+    let pool = PgPoolOptions::new()
+        .max_connections(8)
+        .acquire_timeout(CONNECT_TIMEOUT)
+        .connect_lazy_with(options);
+    Ok(Server { location, pool })
+}
+
+fn options_of(url: &str) -> Result<PgConnectOptions, String> {
+    const ADVICE: &str = "write any / ? # @ or % in the password as %2F %3F %23 %40 or %25";
+    let url = Url::parse(url).map_err(|error| format!("cannot be read ({error}): {ADVICE}"))?;
+    // Such a character ends the password early, and its rest would be taken for a name.
+    if url.cannot_be_a_base() || url.fragment().is_some() || url.path().contains('@') {
+        return Err(format!(
+            "must look like postgres://USER:PASSWORD@HOST/DATABASE: {ADVICE}"
+        ));
+    }
+    if url.query_pairs().any(|(key, _)| !OPTIONS.contains(&&*key)) {
+        let known = OPTIONS.join(", ");
+        return Err(format!("has an option other than {known}; or {ADVICE}"));
+    }
+    let mut options =
+        PgConnectOptions::from_url(&url).map_err(|error| format!("cannot be used ({error})"))?;
+    if options.get_application_name().is_none() {
+        options = options.application_name("nimbus");
+    }
+    Ok(options.disable_statement_logging())
+}
+
+impl Database for Server {
+    fn location(&self) -> &str {
+        &self.location
+    }
+
+    fn begin(&self, access: Access) -> BoxFuture<'_, Result<Transaction>> {
+        Box::pin(async move {
+            let sql = match access {
+                Access::Read => {
+                    format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {SETTINGS}")
+                }
+                Access::Write => {
+                    format!("BEGIN ISOLATION LEVEL READ COMMITTED; {SETTINGS} {DURABLE}")
+                }
+            };
+            let connection = self.pool.acquire().await.map_err(plain)?;
+            Transaction::begin(Dialect::Postgres, Box::new(connection), &sql).await
+        })
+    }
+
+    fn adopt(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.pool.close())
+    }
+}
+
+impl Connection for PoolConnection<Postgres> {
+    fn script(&mut self, sql: String) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut **self);
+            done.await.map(drop).map_err(plain)
+        })
+    }
+
+    fn fetch(&mut self, sql: String, values: Vec<Value>) -> BoxFuture<'_, Result<Vec<Row>>> {
+        Box::pin(async move {
+            let mut arguments = PgArguments::default();
+            for value in values {
+                match value {
+                    Value::Int(number) => arguments.add(number),
+                    Value::Text(text) => arguments.add(text),
+                    Value::Blob(bytes) => arguments.add(bytes.as_deref()),
+                    Value::Ints(list) => arguments.add(list),
+                    Value::Texts(list) => arguments.add(list),
+                }?;
+            }
+            let query = sqlx::query_with(AssertSqlSafe(sql), arguments);
+            let rows = query.fetch_all(&mut **self).await.map_err(plain)?;
+            Ok(rows.into_iter().map(|row| Box::new(row) as Row).collect())
+        })
+    }
+
+    fn write<'a>(
+        &'a mut self,
+        columns: &'a str,
+        rows: &'a [Vec<Value>],
+        statement: &'a str,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let mut arguments = PgArguments::default();
+            for column in 0..rows.first().map_or(0, Vec::len) {
+                add_column(&mut arguments, rows.iter().map(|row| &row[column]))?;
+            }
+            let arrays = Vec::from_iter((1..=arguments.len()).map(|n| format!("${n}"))).join(",");
+            let sql =
+                format!("WITH batch({columns}) AS (SELECT * FROM unnest({arrays})) {statement}");
+            let done = sqlx::query_with(AssertSqlSafe(sql), arguments).execute(&mut **self);
+            done.await.map(drop).map_err(plain)
+        })
+    }
+
+    fn discard(&mut self) {
+        self.close_on_drop();
+    }
+}
+
+fn add_column<'a>(
+    arguments: &mut PgArguments,
+    column: impl Iterator<Item = &'a Value>,
+) -> Result<()> {
+    let (mut ints, mut texts, mut blobs) = (Vec::new(), Vec::new(), Vec::new());
+    for value in column {
+        match value {
+            Value::Int(number) => ints.push(*number),
+            Value::Text(text) => texts.push(text.as_deref()),
+            Value::Blob(bytes) => blobs.push(bytes.as_deref()),
+            Value::Ints(_) | Value::Texts(_) => return Err("a row cannot hold a list".into()),
+        }
+    }
+    match (ints.len(), texts.len(), blobs.len()) {
+        (_, 0, 0) => arguments.add(ints),
+        (0, _, 0) => arguments.add(texts),
+        (0, 0, _) => arguments.add(blobs),
+        _ => Err("a column cannot mix types".into()),
+    }
+}

@@ -1,0 +1,94 @@
+//! Everything that changes records. Each transaction holds its endpoint's lock.
+
+pub(crate) mod bulk;
+pub(crate) mod claim;
+pub(crate) mod prune;
+mod save;
+mod working_set;
+
+use std::collections::HashMap;
+
+use nimbus_core::Result;
+use nimbus_core::store::ledger::{Effect, Entry};
+use nimbus_core::store::{Action, Admission, Change};
+
+use crate::db::Database;
+use crate::table::{BLOCKING, DEFERRED, LIVE, PARKED};
+use working_set::WorkingSet;
+
+/// New records are numbered from here until they are saved: after every stored one.
+const UNSAVED: u64 = 1 << 62;
+
+pub(crate) async fn apply(
+    db: &dyn Database,
+    endpoint: &str,
+    changes: &[Change],
+) -> Result<Vec<Admission>> {
+    if changes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut set = WorkingSet::load(db, endpoint, changes.iter().map(message_id)).await?;
+
+    // The sessions that an arrival asks about, and those in which a change moves later records.
+    let (mut asked, mut moved) = (Vec::new(), Vec::new());
+    let mut arriving = HashMap::new();
+    for change in changes {
+        let id = message_id(change);
+        let stored = set.ledger.get(id).map(|entry| &entry.arrival);
+        if let Change::Admit(arrival) = change {
+            arriving.entry(id).or_insert(arrival);
+        }
+        let session = (stored.or(arriving.get(id).copied())).and_then(|a| a.session.clone());
+        match change {
+            Change::Admit(_) => asked.extend(session),
+            Change::Park { .. } => moved.extend(session),
+            Change::Finish(outcome) if outcome.blocks => moved.extend(session),
+            _ => {}
+        }
+    }
+    set.load_sessions(&moved, LIVE..=PARKED).await?;
+    set.load_holders(&asked).await?;
+
+    let mut answers = Vec::new();
+    let mut last_sequence = UNSAVED;
+    for change in changes {
+        if let Effect::Answer(answer) = set.ledger.apply(change, &mut last_sequence) {
+            answers.push(answer);
+        }
+    }
+    set.commit().await?;
+    Ok(answers)
+}
+
+/// Takes an action on each of these records that allows it and is still `wanted`, and counts them.
+pub(crate) async fn act(
+    db: &dyn Database,
+    endpoint: &str,
+    message_ids: &[&str],
+    action: &Action,
+    wanted: impl Fn(usize, &Entry) -> bool,
+) -> Result<u64> {
+    let mut set = WorkingSet::load(db, endpoint, message_ids.iter().copied()).await?;
+    let blockers = set.ledger.entries().filter(|entry| entry.state.blocks);
+    let blocked = Vec::from_iter(blockers.filter_map(Entry::session).cloned());
+    set.load_sessions(&blocked, DEFERRED..=BLOCKING).await?;
+    let mut acted = 0;
+    for (index, id) in message_ids.iter().enumerate() {
+        if set.ledger.get(id).is_some_and(|entry| wanted(index, entry)) {
+            acted += u64::from(set.ledger.act(id, action).is_some());
+        }
+    }
+    set.commit().await?;
+    Ok(acted)
+}
+
+fn message_id(change: &Change) -> &str {
+    match change {
+        Change::Admit(arrival) => &arrival.message_id,
+        Change::Finish(outcome) => &outcome.message_id,
+        Change::Start { message_id }
+        | Change::Retry { message_id, .. }
+        | Change::Park { message_id, .. }
+        | Change::Release { message_id } => message_id,
+    }
+}

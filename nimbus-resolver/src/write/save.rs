@@ -1,0 +1,181 @@
+//! Writes changed records, and keeps the tables that are derived from them in step.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use nimbus_core::Result;
+use nimbus_core::store::Status;
+use nimbus_core::store::ledger::{Entry, State};
+
+use crate::db::{Transaction, Value, values};
+use crate::table::key::{digest, escape, key};
+use crate::table::{self, BLOCK, FIXED, PARKED, STATE};
+
+/// A record as it is stored.
+pub(super) struct Before {
+    pub(super) state: State,
+    pub(super) failure_group: Option<String>,
+}
+
+/// What one transaction writes: a statement or two per table, however many records there are.
+#[derive(Default)]
+pub(super) struct Changes<'a> {
+    endpoint: &'a str,
+    inserts: Vec<Vec<Value>>,
+    bodies: Vec<Vec<Value>>,
+    updates: Vec<Vec<Value>>,
+    /// By message type.
+    streams: HashMap<Arc<str>, Stream>,
+    failure_groups: BTreeMap<String, i64>,
+    /// The earliest and latest arrival in each block.
+    spans: BTreeMap<i64, (i64, i64)>,
+    /// The lanes that gained or lost a parked record.
+    lanes: BTreeSet<String>,
+}
+
+struct Stream {
+    id: String,
+    gains: BTreeMap<Status, i64>,
+}
+
+impl<'a> Changes<'a> {
+    pub(super) fn new(endpoint: &'a str) -> Self {
+        Self {
+            endpoint,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn insert(&mut self, entry: &Entry, id: i64) -> Result<()> {
+        let (stream, state) = self.note(entry, None)?;
+        let mut row = table::fixed_values(id, self.endpoint, &stream, &entry.arrival)?;
+        row.extend(state);
+        self.inserts.push(row);
+        self.bodies.push(values![id, entry.arrival.bytes.clone()]);
+        let at = table::nanos(entry.arrival.received_at);
+        let span = self.spans.entry(id / BLOCK).or_insert((at, at));
+        *span = (span.0.min(at), span.1.max(at));
+        Ok(())
+    }
+
+    pub(super) fn update(&mut self, entry: &Entry, before: &Before) -> Result<()> {
+        let (_, mut row) = self.note(entry, Some(before))?;
+        row.push(table::id(entry.sequence).into());
+        self.updates.push(row);
+        Ok(())
+    }
+
+    /// Notes what a record's change means for the other tables, and gives its stream and state.
+    fn note(&mut self, entry: &Entry, before: Option<&Before>) -> Result<(String, Vec<Value>)> {
+        let Entry { arrival, state, .. } = entry;
+        let stream = (self.streams.entry(arrival.message_type.clone())).or_insert_with(|| Stream {
+            id: digest(&[self.endpoint, &arrival.message_type]),
+            gains: BTreeMap::new(),
+        });
+        let group = table::failure_group(&stream.id, state);
+        let old = before.map(|before| (&before.state, &before.failure_group, -1));
+        for (state, group, gain) in old.into_iter().chain([(state, &group, 1)]) {
+            *stream.gains.entry(state.status).or_default() += gain;
+            if let Some(group) = group {
+                *self.failure_groups.entry(group.clone()).or_default() += gain;
+            }
+            if table::place(state) == Some(PARKED) {
+                self.lanes.insert(table::lane(arrival, state));
+            }
+        }
+        Ok((stream.id.clone(), table::state_values(entry, group)?))
+    }
+
+    pub(super) async fn save(self, tx: &mut Transaction) -> Result<()> {
+        let columns = format!("{FIXED}, {STATE}");
+        let insert =
+            format!("INSERT INTO messages (id, {columns}) SELECT sequence, {columns} FROM batch");
+        tx.write(&columns, &self.inserts, &insert).await?;
+        let insert = "INSERT INTO bodies (id, bytes) SELECT id, bytes FROM batch";
+        tx.write("id, bytes", &self.bodies, insert).await?;
+
+        let assignments = STATE
+            .split(", ")
+            .map(|name| format!("{name} = batch.{name}"));
+        let assignments = Vec::from_iter(assignments).join(", ");
+        let update =
+            format!("UPDATE messages SET {assignments} FROM batch WHERE messages.id = batch.id");
+        (tx.write(&format!("{STATE}, id"), &self.updates, &update)).await?;
+
+        self.save_counts(tx).await?;
+        self.save_failure_groups(tx).await?;
+        self.save_spans(tx).await?;
+        self.save_heads(tx).await
+    }
+
+    async fn save_counts(&self, tx: &mut Transaction) -> Result<()> {
+        let mut rows = Vec::new();
+        for (message_type, stream) in &self.streams {
+            for (status, gain) in stream.gains.iter().filter(|(_, gain)| **gain != 0) {
+                let (endpoint, message_type) = (escape(self.endpoint), key(message_type));
+                rows.push(values![
+                    &*stream.id,
+                    status.as_str(),
+                    endpoint,
+                    message_type,
+                    *gain
+                ]);
+            }
+        }
+        // SQLite needs a WHERE to tell ON CONFLICT from the ON of a join.
+        let upsert = "INSERT INTO counts SELECT * FROM batch WHERE true
+            ON CONFLICT (stream, status) DO UPDATE SET total = counts.total + excluded.total";
+        (tx.write(
+            "stream, status, endpoint, message_type, total",
+            &rows,
+            upsert,
+        ))
+        .await
+    }
+
+    async fn save_failure_groups(&self, tx: &mut Transaction) -> Result<()> {
+        let groups = self.failure_groups.iter();
+        let rows = groups.map(|(id, gain)| values![id.as_str(), escape(self.endpoint), *gain]);
+        let upsert = "INSERT INTO failure_groups SELECT * FROM batch WHERE true
+            ON CONFLICT (id) DO UPDATE SET total = failure_groups.total + excluded.total";
+        (tx.write("id, endpoint, total", &Vec::from_iter(rows), upsert)).await
+    }
+
+    async fn save_spans(&self, tx: &mut Transaction) -> Result<()> {
+        let rows = (self.spans.iter())
+            .map(|(block, span)| values![escape(self.endpoint), *block, span.0, span.1]);
+        let upsert = "INSERT INTO spans SELECT * FROM batch WHERE true
+            ON CONFLICT (endpoint, block) DO UPDATE SET
+                earliest = CASE WHEN excluded.earliest < spans.earliest
+                    THEN excluded.earliest ELSE spans.earliest END,
+                latest = CASE WHEN excluded.latest > spans.latest
+                    THEN excluded.latest ELSE spans.latest END";
+        (tx.write(
+            "endpoint, block, earliest, latest",
+            &Vec::from_iter(rows),
+            upsert,
+        ))
+        .await
+    }
+
+    async fn save_heads(self, tx: &mut Transaction) -> Result<()> {
+        if self.lanes.is_empty() {
+            return Ok(());
+        }
+        let values = values![escape(self.endpoint), Vec::from_iter(self.lanes)];
+        let (list, among_lanes) = (tx.dialect.list("$2"), tx.dialect.in_list("$2"));
+        // The `||` keeps the planner from walking all of the endpoint's heads.
+        let delete = format!("DELETE FROM heads WHERE lane {among_lanes} AND endpoint || '' = $1");
+        tx.fetch(&delete, values.clone()).await?;
+        let insert = format!(
+            "INSERT INTO heads SELECT * FROM (
+                SELECT $1 AS endpoint, list.value AS lane, (
+                    SELECT m.sequence FROM messages m
+                    WHERE m.endpoint = $1 AND m.lane = list.value AND m.place = {PARKED}
+                    ORDER BY m.sequence LIMIT 1
+                ) AS sequence FROM {list}
+             ) head WHERE sequence IS NOT NULL"
+        );
+        tx.fetch(&insert, values).await.map(drop)
+    }
+}
