@@ -2,6 +2,17 @@
 
 pub mod build;
 
+#[cfg(feature = "bus")]
+mod bus;
+#[cfg(feature = "bus")]
+pub use bus::{
+    Bus, BusBuilder, ConsumeContext, Error, LeftBehind, Next, Retry, SendOptions, ShutdownReport,
+    State, TracePropagator,
+};
+
+#[cfg(feature = "bus")]
+pub mod testing;
+
 pub mod catalog;
 
 mod contract;

@@ -7,7 +7,7 @@ pub use crate::contract::gate::{
     Counted, HasExactlyOneConsumer, a_command_must_have_exactly_one_consumer,
 };
 pub use crate::contract::{Contract, Hosted, Shape, Site};
-#[cfg(false)]
+#[cfg(feature = "bus")]
 pub use crate::registry::call::{Argument, SeveralMessages, check_another, run};
 pub use crate::registry::{Declared, Handler, Service};
 
@@ -35,7 +35,7 @@ pub const fn only_session_key(keys: &[&'static str]) -> Option<&'static str> {
     keys.first().copied()
 }
 
-#[cfg(false)]
+#[cfg(feature = "bus")]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __register_handler {
@@ -45,7 +45,7 @@ macro_rules! __register_handler {
 }
 
 /// Without the bus a handler is only an entry in the catalog.
-#[cfg(true)]
+#[cfg(not(feature = "bus"))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __register_handler {

@@ -90,7 +90,7 @@ pub trait Answer: Send + 'static {
     const SHAPE: Option<ReplyShape>;
 
     /// Sends it to whoever asked.
-    #[cfg(false)]
+    #[cfg(feature = "bus")]
     fn deliver(&self, context: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError>;
 }
 
@@ -98,7 +98,7 @@ pub trait Answer: Send + 'static {
 impl Answer for () {
     const SHAPE: Option<ReplyShape> = None;
 
-    #[cfg(false)]
+    #[cfg(feature = "bus")]
     fn deliver(&self, _: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError> {
         Ok(())
     }
@@ -108,7 +108,7 @@ impl Answer for () {
 impl<R: Reply> Answer for R {
     const SHAPE: Option<ReplyShape> = Some(ReplyShape::of::<R>());
 
-    #[cfg(false)]
+    #[cfg(feature = "bus")]
     fn deliver(&self, context: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError> {
         context.respond(self)
     }

@@ -2,7 +2,7 @@
 //!
 //! `inventory` promises no order, so whatever leaves this module is sorted.
 
-#[cfg(false)]
+#[cfg(feature = "bus")]
 pub(crate) mod call;
 mod collect;
 
@@ -39,9 +39,9 @@ pub struct Handler {
     pub draining: bool,
     pub site: Site,
     /// For each argument that is a `State<T>`, which `T`.
-    #[cfg(false)]
+    #[cfg(feature = "bus")]
     pub states: &'static [Option<call::StateType>],
-    #[cfg(false)]
+    #[cfg(feature = "bus")]
     pub run: fn(crate::ConsumeContext) -> call::Running,
 }
 
@@ -55,7 +55,7 @@ impl Handler {
     }
 
     /// The id and the name of each `T` that it takes as a `State<T>`.
-    #[cfg(false)]
+    #[cfg(feature = "bus")]
     pub fn states(&self) -> impl Iterator<Item = (std::any::TypeId, &'static str)> {
         self.states.iter().flatten().map(|state| state())
     }

@@ -1,9 +1,13 @@
 //! The seam between the bus and a broker.
 
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod memory;
 mod message;
 
 use std::task::{Context, Poll};
 
+pub use memory::InMemory;
 pub use message::{Delivery, Destination, Outgoing, Properties, Receipt};
 
 use crate::topology::Topology;

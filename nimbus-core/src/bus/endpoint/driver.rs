@@ -1,0 +1,247 @@
+//! The task that runs one endpoint: it polls the queue, the store, the timers and the attempts.
+
+use std::collections::{HashMap, VecDeque};
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::{self, JoinError, JoinSet};
+use tokio::time::{Instant, Sleep};
+
+use super::attempt::{Step, Work};
+use super::job::JobId;
+use super::journal::{Answer, Journal};
+use super::schedule::Schedule;
+use super::{Hosted, Signal, Trouble};
+use crate::bus::{LeftBehind, clock};
+use crate::store::{Outcome, Status};
+use crate::transport::{Delivery, Receiver};
+
+/// How often it asks the store what operators have released, and renews its leases.
+const TICK: Duration = Duration::from_millis(200);
+/// How long the store has for the last outcomes, once handlers are cut off.
+const LAST_WRITE: Duration = Duration::from_secs(5);
+/// After this many busy turns, other tasks get the thread.
+const TURNS_PER_POLL: usize = 8;
+/// How many deliveries one turn takes, so that the first ones start while later ones are read.
+const DELIVERIES_PER_TURN: usize = 64;
+
+type Attempted = Result<(task::Id, (Box<Work>, Step)), JoinError>;
+
+pub(super) struct Driver {
+    hosted: Arc<Hosted>,
+    schedule: Schedule,
+    journal: Journal,
+    receiver: Box<dyn Receiver>,
+    /// Deliveries that come before the receiver's.
+    orphans: VecDeque<Delivery>,
+    attempts: JoinSet<(Box<Work>, Step)>,
+    jobs_of_tasks: HashMap<task::Id, (JobId, Arc<str>)>,
+    mailbox: mpsc::UnboundedReceiver<Signal>,
+    awaiting_quiet: Vec<oneshot::Sender<u64>>,
+    timer: Pin<Box<Sleep>>,
+    next_tick: Instant,
+    /// Claims and batches take turns, so that neither starves the other.
+    claimed_last: bool,
+}
+
+impl Driver {
+    pub(super) fn new(
+        hosted: Arc<Hosted>,
+        receiver: Box<dyn Receiver>,
+        orphans: VecDeque<Delivery>,
+        mailbox: mpsc::UnboundedReceiver<Signal>,
+        trouble: Trouble,
+    ) -> Self {
+        let next_tick = Instant::now() + TICK;
+        Self {
+            schedule: Schedule::new(Arc::clone(&hosted)),
+            journal: Journal::new(Arc::clone(&hosted), trouble),
+            hosted,
+            receiver,
+            orphans,
+            attempts: JoinSet::new(),
+            jobs_of_tasks: HashMap::new(),
+            mailbox,
+            awaiting_quiet: Vec::new(),
+            timer: Box::pin(tokio::time::sleep_until(next_tick)),
+            next_tick,
+            claimed_last: false,
+        }
+    }
+
+    pub(super) async fn run(mut self) {
+        let report = poll_fn(|context| self.poll_until_stopped(context)).await;
+        let left = self.stop().await;
+        // Whoever asked may have given up.
+        let _ = report.send(left);
+    }
+
+    fn poll_until_stopped(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<oneshot::Sender<LeftBehind>> {
+        while let Poll::Ready(Some(signal)) = self.mailbox.poll_recv(context) {
+            self.schedule.look_for_parked_work();
+            match signal {
+                Signal::Wake => {}
+                Signal::WhenQuiet(answer) => {
+                    self.awaiting_quiet.retain(|earlier| !earlier.is_closed());
+                    self.awaiting_quiet.push(answer);
+                }
+                Signal::Stop(report) => return Poll::Ready(report),
+            }
+        }
+        for _ in 0..TURNS_PER_POLL {
+            if !self.turn(context) {
+                if !self.journal.is_busy() && self.schedule.is_quiet() {
+                    for answer in self.awaiting_quiet.drain(..) {
+                        let _ = answer.send(self.schedule.attempts);
+                    }
+                }
+                return Poll::Pending;
+            }
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    }
+
+    /// Polls everything once, and says whether anything happened.
+    fn turn(&mut self, context: &mut Context<'_>) -> bool {
+        let (wall, now) = (clock::now(), Instant::now());
+        let mut progress = false;
+
+        while let Poll::Ready(Some(attempted)) = self.attempts.poll_join_next_with_id(context) {
+            self.attempted(attempted, now);
+            progress = true;
+        }
+        for _ in 0..self.schedule.room().min(DELIVERIES_PER_TURN) {
+            let next = self.orphans.pop_front().map(Some).map(Poll::Ready);
+            let Poll::Ready(Some(delivery)) =
+                next.unwrap_or_else(|| self.receiver.poll_next(context))
+            else {
+                break;
+            };
+            self.schedule.delivered(delivery, wall, now);
+            progress = true;
+        }
+
+        if now >= self.next_tick {
+            self.next_tick = now + TICK;
+            self.schedule.look_for_parked_work();
+            self.schedule.drop_stale();
+            self.schedule.park_busy_sessions(wall, now);
+        }
+        let wake_at = self
+            .schedule
+            .release_retries(now)
+            .map_or(self.next_tick, |due| due.min(self.next_tick));
+        if self.timer.deadline() != wake_at {
+            self.timer.as_mut().reset(wake_at);
+        }
+        progress |= self.timer.as_mut().poll(context).is_ready();
+
+        if !self.journal.is_busy() {
+            self.call_store(wall);
+        }
+        if let Poll::Ready(answer) = self.journal.poll(context) {
+            self.answered(answer, now);
+            progress = true;
+        }
+
+        while let Some((id, work)) = self.schedule.next_to_run(wall) {
+            self.spawn(id, work);
+            progress = true;
+        }
+        progress || (!self.journal.is_busy() && self.schedule.has_changes())
+    }
+
+    fn call_store(&mut self, wall: std::time::SystemTime) {
+        let may_claim = !(self.claimed_last && self.schedule.has_changes());
+        if may_claim && let Some(claim) = self.schedule.take_claim(wall) {
+            self.claimed_last = true;
+            self.journal.claim(claim);
+        } else if let Some(batch) = self.schedule.take_batch() {
+            self.claimed_last = false;
+            self.journal.apply(batch);
+        }
+    }
+
+    fn answered(&mut self, answer: Answer, now: Instant) {
+        match answer {
+            Answer::Applied(batch, admissions) => self.schedule.applied(batch, admissions),
+            Answer::Claimed {
+                records,
+                lease_until,
+            } => self.schedule.claimed(records, lease_until, now),
+            Answer::ClaimFailed => {}
+        }
+    }
+
+    fn spawn(&mut self, id: JobId, mut work: Box<Work>) {
+        let (hosted, message_id) = (
+            Arc::clone(&self.hosted),
+            Arc::clone(&work.arrival.message_id),
+        );
+        let task = self.attempts.spawn(async move {
+            let step = work.attempt(&hosted).await;
+            (work, step)
+        });
+        self.jobs_of_tasks.insert(task.id(), (id, message_id));
+    }
+
+    fn attempted(&mut self, attempted: Attempted, now: Instant) {
+        let task = attempted
+            .as_ref()
+            .map_or_else(JoinError::id, |(task, _)| *task);
+        let Some((id, message_id)) = self.jobs_of_tasks.remove(&task) else {
+            return;
+        };
+        match attempted {
+            Ok((_, (work, step))) => self.schedule.attempted(id, Some(work), step, now),
+            Err(error) if error.is_cancelled() => {}
+            // Handlers' panics are caught, so this one is a transport's or a tracing layer's.
+            Err(panic) => {
+                let outcome = Outcome {
+                    reason: Some(format!("the attempt ended unexpectedly: {panic}")),
+                    blocks: true,
+                    ..Outcome::new(message_id, Status::Failed, clock::now())
+                };
+                self.schedule
+                    .attempted(id, None, Step::Finish(outcome), now);
+            }
+        }
+    }
+
+    async fn stop(mut self) -> LeftBehind {
+        self.attempts.abort_all();
+        let last_writes = async {
+            while let Some(attempted) = self.attempts.join_next_with_id().await {
+                self.attempted(attempted, Instant::now());
+            }
+            self.flush().await;
+            self.schedule.let_go();
+            self.flush().await;
+        };
+        // What is not stored by then is not acknowledged either, and is reported.
+        let _ = tokio::time::timeout(LAST_WRITE, last_writes).await;
+        self.schedule
+            .left_behind(self.orphans.len() + self.receiver.volatile_backlog())
+    }
+
+    async fn flush(&mut self) {
+        loop {
+            if self.journal.is_busy() {
+                let answer = poll_fn(|context| self.journal.poll(context)).await;
+                self.answered(answer, Instant::now());
+            }
+            let Some(batch) = self.schedule.take_batch() else {
+                return;
+            };
+            self.journal.apply(batch);
+        }
+    }
+}

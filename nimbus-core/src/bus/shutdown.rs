@@ -1,0 +1,99 @@
+//! Stopping a bus, and telling what was left.
+
+use std::fmt;
+
+use super::handle::Running;
+use super::{Error, endpoint};
+use crate::store::{Query, Status};
+
+/// What a bus had not finished when it stopped.
+///
+/// A broker delivers those messages again, and a durable store keeps what it has. Anything that was
+/// only in memory ends with the process.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ShutdownReport {
+    /// The endpoints that left something, by name.
+    pub left: Vec<LeftBehind>,
+}
+
+/// What one endpoint had not finished.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LeftBehind {
+    /// The endpoint's name.
+    pub endpoint: String,
+    /// The ids of the messages whose handlers were cut off at the deadline, or whose outcome could
+    /// not be stored.
+    pub interrupted: Vec<String>,
+    /// How many messages in this process waited for their turn or for a retry.
+    pub waiting: usize,
+    /// How many messages were set aside or deferred, and are kept nowhere but in memory.
+    pub unresolved: usize,
+}
+
+impl ShutdownReport {
+    /// Whether nothing was left.
+    pub fn is_clean(&self) -> bool {
+        self.left.is_empty()
+    }
+}
+
+impl fmt::Display for ShutdownReport {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_clean() {
+            return formatter.write_str("nothing was left");
+        }
+        for (position, left) in self.left.iter().enumerate() {
+            let LeftBehind {
+                endpoint,
+                interrupted,
+                waiting,
+                unresolved,
+            } = left;
+            write!(
+                formatter,
+                "{}{endpoint}: {} interrupted, {waiting} waiting, {unresolved} unresolved in memory",
+                if position == 0 { "" } else { "; " },
+                interrupted.len(),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) async fn run(bus: &Running) -> Result<ShutdownReport, Error> {
+    let shared = &bus.shared;
+    shared.stopping.send_replace(true);
+    // What still runs after the deadline is cut off, and reported, just below.
+    let _ = tokio::time::timeout(bus.shutdown_deadline, endpoint::quiet(&bus.endpoints)).await;
+    let mut left = endpoint::stop(&bus.endpoints).await;
+    bus.pruning.abort();
+    shared.requests.close();
+    shared.transport.close().await;
+
+    if !shared.store.is_durable() && !shared.transport.is_durable() {
+        for each in &mut left {
+            for status in [
+                Status::Failed,
+                Status::DeadLettered,
+                Status::Unsupported,
+                Status::Deferred,
+            ] {
+                let query = Query {
+                    endpoint: Some(each.endpoint.clone()),
+                    status: Some(status),
+                    limit: Some(usize::MAX),
+                    ..Query::default()
+                };
+                each.unresolved += shared.store.find(&query).await?.len();
+            }
+        }
+    }
+    left.retain(|each| each.interrupted.len() + each.waiting + each.unresolved > 0);
+    let report = ShutdownReport { left };
+    if !report.is_clean() {
+        tracing::warn!(%report, "the bus stopped with work left");
+    }
+    Ok(report)
+}
