@@ -88,7 +88,7 @@ pub(super) fn of_test(
     let package = own_package(workspace, package)?;
     let mut listed: Vec<_> = (package.dependencies.iter())
         .filter(|each| each.kind != Some(DependencyKind::Build))
-        .filter(|each| !each.optional && each.target.is_none() && each.name != package.name)
+        .filter(|each| each.is_unconditional() && each.name != package.name)
         .map(|each| (&each.name, Some(each)))
         .collect();
     if is_integration_test {

@@ -1,6 +1,7 @@
 //! The gates that run under Cargo: the build step, and the test that
 //! [`catalog_test!`](crate::catalog_test) writes.
 
+mod contract_lock;
 mod coverage;
 mod lockfile;
 mod settings;
@@ -11,6 +12,7 @@ use std::{env, path::Path};
 
 #[doc(hidden)]
 pub use self::{
+    contract_lock::compare_with_lock,
     coverage::unlinked_library,
     settings::Settings,
     test::TestGate,

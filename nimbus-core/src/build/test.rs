@@ -2,9 +2,10 @@
 
 use std::{env, path::PathBuf};
 
-use super::{Workspace, WorkspaceError, coverage};
+use super::{Workspace, WorkspaceError, compare_with_lock, coverage};
 use crate::{
     catalog::{Catalog, Report},
+    evolution::View,
     registry,
 };
 
@@ -25,7 +26,8 @@ use crate::{
 /// ```
 ///
 /// The test also fails if a workspace member that its package depends on uses Nimbus but is not
-/// linked. It reads the same `[workspace.metadata.nimbus]` as [`build::check`](crate::build::check),
+/// linked, or if a contract breaks what the workspace's `nimbus.lock` records.
+/// It reads the same `[workspace.metadata.nimbus]` as [`build::check`](crate::build::check),
 /// so it needs Cargo and the source tree when it runs.
 #[macro_export]
 macro_rules! catalog_test {
@@ -89,6 +91,13 @@ impl TestGate {
             self.is_integration_test,
             &registry::packages(),
         )?);
+        let packages = View::packages_of(&catalog);
+        let view = if self.partial {
+            View::Part
+        } else {
+            View::Packages(&packages)
+        };
+        compare_with_lock(&mut report, &catalog, &workspace.root, view)?;
         workspace.settings.apply(&mut report);
         Ok(report)
     }

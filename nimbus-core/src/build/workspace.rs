@@ -37,13 +37,22 @@ pub enum WorkspaceError {
     #[error("cannot understand what `cargo metadata` printed: {0}")]
     Metadata(serde_json::Error),
     #[error("cannot read {}: {problem}", path.display())]
-    Lockfile { path: PathBuf, problem: io::Error },
+    File { path: PathBuf, problem: String },
     #[error("in [{table}.metadata.nimbus] of {}: {problem}", manifest.display())]
     Settings {
         table: &'static str,
         manifest: PathBuf,
         problem: String,
     },
+}
+
+impl WorkspaceError {
+    pub(super) fn file(path: &Path, problem: impl ToString) -> Self {
+        Self::File {
+            path: path.to_owned(),
+            problem: problem.to_string(),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -148,7 +157,7 @@ impl Workspace {
     pub fn system(&self) -> Result<BTreeSet<String>, WorkspaceError> {
         let path = self.lockfile();
         let lockfile = std::fs::read_to_string(&path)
-            .map_err(|problem| WorkspaceError::Lockfile { path, problem })?;
+            .map_err(|problem| WorkspaceError::file(&path, problem))?;
         // The lock file does not tell a member's dev-dependencies from its normal ones.
         let outside = lockfile::edges(&lockfile).filter(|(user, _)| self.member(user).is_none());
         let inside = self.members.iter().flat_map(|member| {
@@ -180,7 +189,7 @@ impl Workspace {
     }
 
     /// The members that `member` links, at any depth.
-    pub fn members_below<'a>(&'a self, member: &'a Package) -> BTreeSet<&'a str> {
+    pub(super) fn members_below<'a>(&'a self, member: &'a Package) -> BTreeSet<&'a str> {
         let mut found = BTreeSet::new();
         let mut pending = vec![member];
         while let Some(current) = pending.pop() {
@@ -206,8 +215,22 @@ impl Package {
         targets.find(|each| each.is_any(&["lib", "rlib", "dylib"]))
     }
 
+    /// Whether its binaries can name that package's library in every build.
+    pub fn can_name(&self, package: &str) -> bool {
+        let mut listed = self
+            .normal_dependencies()
+            .filter(|each| each.is_unconditional());
+        self.name == package || listed.any(|each| each.name == package)
+    }
+
     pub(super) fn normal_dependencies(&self) -> impl Iterator<Item = &Dependency> {
         self.dependencies.iter().filter(|each| each.kind.is_none())
+    }
+}
+
+impl Dependency {
+    pub(super) fn is_unconditional(&self) -> bool {
+        !self.optional && self.target.is_none()
     }
 }
 

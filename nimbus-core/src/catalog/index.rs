@@ -1,6 +1,6 @@
 //! The catalog as a graph, built once, so that no rule has to search.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry, Site, merge::Entry};
 
@@ -82,6 +82,17 @@ impl<'a> Index<'a> {
             next += 1;
         }
         found
+    }
+
+    /// Each consumer that a contract reaches, with the nearest identity through which it does.
+    pub(super) fn routes(&self, id: ContractId) -> BTreeMap<ConsumerId, ContractId> {
+        let mut routes = BTreeMap::new();
+        for identity in self.identities(id) {
+            for &consumer in &self.contracts[identity].subscribers {
+                routes.entry(consumer).or_insert(identity);
+            }
+        }
+        routes
     }
 
     fn add_contracts(&mut self) {
@@ -211,13 +222,22 @@ impl Consumer<'_> {
     }
 }
 
+/// Whether this is the URN of a `Fault<T>`.
+pub(super) fn is_fault(urn: &str) -> bool {
+    urn.starts_with("urn:message:MassTransit:Fault[[")
+}
+
 impl MessageEntry {
+    pub(super) fn is_fault(&self) -> bool {
+        is_fault(&self.urn)
+    }
+
     /// The type as its own module spells it, for code in a suggested fix.
     pub(super) fn short_type(&self) -> &str {
         self.rust_type.rsplit("::").next().unwrap_or_default()
     }
 
-    pub(super) fn site(&self) -> Site {
+    pub(crate) fn site(&self) -> Site {
         let label = format!("{} `{}` ({})", self.kind, self.rust_type, self.urn);
         Site::new(label, &self.location)
     }

@@ -19,6 +19,7 @@
 
 mod by_hand;
 mod export;
+mod flow;
 mod index;
 mod merge;
 mod model;
@@ -27,6 +28,8 @@ pub(crate) mod rules;
 mod text;
 
 pub use export::ImportError;
+#[doc(hidden)]
+pub use flow::{Flow, Party};
 pub use model::{
     Catalog, ConsumerEntry, EndpointEntry, Kind, Location, MessageEntry, ReplyEntry, Schema,
 };

@@ -13,5 +13,6 @@ pub mod shape;
 
 pub use diff::{Change, Diff, Direction, Effect, Finding, First, Outcome, Part, Unchecked, diff};
 pub use lock::{LOCK_FILE, Lock, LockCheck, LockError, View, check_lock};
+pub(crate) use reading::mismatches;
 pub use reading::{Mismatch, unreadable};
 pub use shape::Shape;

@@ -1,12 +1,40 @@
 //! The rules: a file each, and the list of them all.
 
+mod ambiguous_endpoint;
+mod ambiguous_session_key;
+mod base_cycle;
+pub(crate) mod breaking_change;
+mod duplicate_endpoint;
+mod duplicate_topic;
+mod duplicate_urn;
+mod empty_catalog;
+mod event_implements_command;
+mod external_mismatch;
+mod imperative_event;
+mod incompatible_contract;
+mod invalid_session_key;
 mod multiple_consumers;
 mod no_consumer;
+pub(crate) mod outdated_lock;
+mod past_tense_command;
+mod reply_clash;
+mod topic_is_endpoint;
+mod unconsumed_event;
+mod unknown_advice;
+mod unknown_message;
+mod unreadable_base;
 pub(crate) mod unseen_crate;
+mod vague_name;
+
+mod reading;
+mod wording;
 
 use serde::Serialize;
 
-use super::{Catalog, Report, Severity, Violation, index::Index};
+use super::{
+    Catalog, MessageEntry, Report, Severity, Violation,
+    index::{Contract, Index},
+};
 
 /// Something that a catalog must, or should, obey.
 #[derive(Debug, Serialize)]
@@ -28,7 +56,29 @@ pub struct Rule {
 static ALL: &[&Rule] = &[
     &no_consumer::RULE,
     &multiple_consumers::RULE,
+    &duplicate_urn::RULE,
+    &duplicate_topic::RULE,
+    &duplicate_endpoint::RULE,
+    &ambiguous_endpoint::RULE,
+    &external_mismatch::RULE,
+    &event_implements_command::RULE,
+    &unreadable_base::RULE,
+    &base_cycle::RULE,
+    &incompatible_contract::RULE,
+    &topic_is_endpoint::RULE,
+    &reply_clash::RULE,
+    &invalid_session_key::RULE,
+    &ambiguous_session_key::RULE,
+    &unknown_message::RULE,
+    &unknown_advice::RULE,
+    &empty_catalog::RULE,
     &unseen_crate::RULE,
+    &breaking_change::RULE,
+    &past_tense_command::RULE,
+    &imperative_event::RULE,
+    &vague_name::RULE,
+    &unconsumed_event::RULE,
+    &outdated_lock::RULE,
 ];
 
 impl Rule {
@@ -50,6 +100,25 @@ impl Rule {
 
     pub(crate) fn advice_ids() -> String {
         quoted(Self::advice().map(|rule| rule.id))
+    }
+
+    /// Whether this advice applies to a contract. A base is general on purpose and is seldom sent
+    /// itself, and nobody chose a fault's name.
+    fn advises(&self, contract: &Contract<'_>) -> bool {
+        let mut allowed = contract.entries().flat_map(|entry| &entry.allow);
+        contract.children.is_empty()
+            && !contract.entry.is_fault()
+            && !allowed.any(|id| id.replace('_', "-") == self.id)
+    }
+
+    fn advice_on(&self, entry: &MessageEntry, message: String) -> Violation {
+        self.violation(&entry.urn, message).sites([entry.site()])
+    }
+
+    /// The end of a fix: how to say that it is meant.
+    fn opt_out(&self, entry: &MessageEntry) -> String {
+        let id = self.id.replace('-', "_");
+        format!("allow it: `#[{}(allow({id}))]`", entry.kind)
     }
 
     pub(crate) fn violation(&self, subject: &str, message: impl Into<String>) -> Violation {

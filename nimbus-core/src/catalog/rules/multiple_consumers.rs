@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use super::{Index, Rule, Severity, Violation};
 
 pub(super) static RULE: Rule = Rule {
@@ -24,13 +22,7 @@ fn check(index: &Index<'_>, found: &mut Vec<Violation>) {
         let (Some(command), [_, Some(_)]) = (contract.command(), contract.reached) else {
             continue;
         };
-        // The nearest contract through which each consumer is reached.
-        let mut routes = BTreeMap::new();
-        for identity in index.identities(id) {
-            for &consumer in &index.contracts[identity].subscribers {
-                routes.entry(consumer).or_insert(identity);
-            }
-        }
+        let routes = index.routes(id);
         let consumers = routes.iter().map(|(&consumer, &through)| {
             let site = index.consumers[consumer].site();
             if through == id {

@@ -43,7 +43,12 @@ impl fmt::Display for Mismatch {
 /// A reader may pass over fields, and may have optional ones that are never written. Two different
 /// things that are not understood are a mismatch.
 pub fn unreadable(writer: &Schema, reader: &Schema) -> Vec<Mismatch> {
-    gaps(&Shape::of(writer), &Shape::of(reader), Mode::Read)
+    mismatches(&Shape::of(writer), &Shape::of(reader))
+}
+
+/// As [`unreadable`], for normal forms that are at hand.
+pub(crate) fn mismatches(writer: &Shape, reader: &Shape) -> Vec<Mismatch> {
+    gaps(writer, reader, Mode::Read)
         .into_iter()
         .filter_map(|gap| {
             Some(Mismatch {
