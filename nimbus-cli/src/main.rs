@@ -42,6 +42,9 @@ impl Outcome {
 }
 
 fn main() -> ExitCode {
+    if let Some(code) = source::wrapper::run_if_asked() {
+        return code;
+    }
     match Cli::parse().command.run() {
         Ok(Outcome::Fine) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::from(1),

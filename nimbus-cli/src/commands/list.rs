@@ -33,7 +33,10 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     let catalog = args.source.load()?;
     let mut flows = catalog.flows();
     if let Some(name) = args.endpoint.as_deref() {
-        let hosting = catalog.consumers.iter().filter_map(|each| each.endpoint.as_deref());
+        let hosting = catalog
+            .consumers
+            .iter()
+            .filter_map(|each| each.endpoint.as_deref());
         let declared = catalog.endpoints.iter().map(|each| each.name.as_str());
         let known: BTreeSet<_> = hosting.chain(declared).collect();
         ensure!(
@@ -93,5 +96,9 @@ fn describe(party: &Party<'_>) -> String {
 
 fn joined(items: impl IntoIterator<Item: Into<String>>) -> String {
     let items: Vec<String> = items.into_iter().map(Into::into).collect();
-    if items.is_empty() { "-".to_owned() } else { items.join(", ") }
+    if items.is_empty() {
+        "-".to_owned()
+    } else {
+        items.join(", ")
+    }
 }

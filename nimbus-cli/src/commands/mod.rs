@@ -7,6 +7,8 @@ mod completions;
 mod diff;
 mod explain;
 mod export;
+mod graph;
+mod list;
 
 macro_rules! commands {
     ($($(#[cfg($condition:meta)])? $name:ident => $($module:ident)::+,)*) => {
@@ -29,6 +31,8 @@ macro_rules! commands {
 commands! {
     Check => check,
     Explain => explain,
+    List => list,
+    Graph => graph,
     Export => export,
     Diff => diff,
     Asyncapi => asyncapi,

@@ -102,21 +102,37 @@ impl CargoOptions {
             false => "--message-format=json",
         });
         command.args(packages.iter().map(|each| format!("--package={}", each.id)));
-        command.args(self.features.iter().map(|each| format!("--features={each}")));
+        command.args(
+            self.features
+                .iter()
+                .map(|each| format!("--features={each}")),
+        );
         command.args(self.profile.iter().map(|name| format!("--profile={name}")));
         command.args(self.all_features.then_some("--all-features"));
         command.args(self.no_default_features.then_some("--no-default-features"));
         command.args(self.release.then_some("--release")).args(more);
 
         let nb = env::current_exe().context("cannot find nb's own program file")?;
-        command.env("RUSTC_WORKSPACE_WRAPPER", &nb).env(NB_WRAPPER, &nb);
+        command
+            .env("RUSTC_WORKSPACE_WRAPPER", &nb)
+            .env(NB_WRAPPER, &nb);
         // A compiler cache would answer in the wrapper's place, without the files that it leaves.
         command.env("RUSTC_WRAPPER", "");
 
-        let mut child = command.stdout(Stdio::piped()).spawn().context("cannot run cargo")?;
-        let lines = child.stdout.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n'));
+        let mut child = command
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot run cargo")?;
+        let lines = child
+            .stdout
+            .take()
+            .into_iter()
+            .flat_map(|pipe| BufReader::new(pipe).split(b'\n'));
         // A procedural macro can print anything between Cargo's lines.
-        for event in lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice(&line).ok()) {
+        for event in lines
+            .map_while(Result::ok)
+            .filter_map(|line| serde_json::from_slice(&line).ok())
+        {
             self.follow(event, built);
         }
         ensure!(
@@ -129,9 +145,15 @@ impl CargoOptions {
     fn follow(&self, event: Event, built: &mut Built) {
         match event {
             Event::CompilerArtifact(artifact) => built.artifacts.push(artifact),
-            Event::CompilerMessage { package_id, target, message } => match *message {
+            Event::CompilerMessage {
+                package_id,
+                target,
+                message,
+            } => match *message {
                 Diagnostic { nb: Some(unit), .. } => built.units.push((package_id, target, unit)),
-                Diagnostic { level, rendered, .. } if !self.quiet || level != "warning" => {
+                Diagnostic {
+                    level, rendered, ..
+                } if !self.quiet || level != "warning" => {
                     let _ = io::stderr().write_all(rendered.unwrap_or_default().as_bytes());
                 }
                 Diagnostic { .. } => {}
@@ -141,7 +163,10 @@ impl CargoOptions {
 
     fn command(&self, subcommand: &str, workspace: &Workspace) -> Command {
         let mut command = cargo();
-        command.arg(subcommand).arg("--manifest-path").arg(workspace.manifest());
+        command
+            .arg(subcommand)
+            .arg("--manifest-path")
+            .arg(workspace.manifest());
         command.args(self.locked.then_some("--locked"));
         command.args(self.offline.then_some("--offline"));
         command.args(self.quiet.then_some("--quiet"));
@@ -155,7 +180,12 @@ impl Built {
         let is_of_target = |(id, of, _): &&(String, Target, Unit)| {
             *id == package.id && of.name == target.name && of.kind == target.kind
         };
-        let all: Vec<_> = self.units.iter().filter(is_of_target).map(|(.., unit)| unit).collect();
+        let all: Vec<_> = self
+            .units
+            .iter()
+            .filter(is_of_target)
+            .map(|(.., unit)| unit)
+            .collect();
         // Cargo gives what was asked for a second name, without the suffix.
         let was_asked_for = |unit: &&Unit| {
             let has_suffix = |file: &PathBuf| file.to_string_lossy().contains(&unit.suffix);
@@ -168,7 +198,10 @@ impl Built {
 
     /// Every build of `nimbus-core`: build scripts may have their own.
     pub(super) fn cores(&self) -> Vec<PathBuf> {
-        let artifacts = self.artifacts.iter().filter(|each| each.target.name == "nimbus_core");
+        let artifacts = self
+            .artifacts
+            .iter()
+            .filter(|each| each.target.name == "nimbus_core");
         let files = artifacts.flat_map(|each| &each.filenames);
         let mut cores: Vec<_> = files.map(|file| file.with_extension("rlib")).collect();
         cores.sort();

@@ -57,9 +57,9 @@ impl CatalogSource {
         let mut paths: Vec<_> = self.catalogs.iter().map(PathBuf::as_path).collect();
         paths.sort();
         paths.dedup();
-        let imported = paths.iter().map(|path| {
-            Ok(files::read_catalog(path)?.with_origin(&short_name(path, &paths)))
-        });
+        let imported = paths
+            .iter()
+            .map(|path| Ok(files::read_catalog(path)?.with_origin(&short_name(path, &paths))));
         let imported = imported.collect::<Result<Vec<_>>>()?;
 
         let mut catalog = Catalog::new();
@@ -86,7 +86,9 @@ impl CatalogSource {
         }
         let here = env::current_dir()?;
         let has_manifest = self.manifest_path.is_some()
-            || here.ancestors().any(|folder| folder.join("Cargo.toml").exists());
+            || here
+                .ancestors()
+                .any(|folder| folder.join("Cargo.toml").exists());
         ensure!(
             has_manifest || !self.catalogs.is_empty(),
             "there is no Cargo.toml in {} or above it; give --manifest-path or --catalog",
@@ -115,7 +117,9 @@ impl CatalogSource {
         };
         if let Some(Some(workspace)) = self.workspace.get() {
             for Unlinked { library, binary } in self.unlinked.get().into_iter().flatten() {
-                if let Some((library, binary)) = workspace.member(library).zip(workspace.member(binary)) {
+                if let Some((library, binary)) =
+                    workspace.member(library).zip(workspace.member(binary))
+                {
                     unlinked_library(&mut report, workspace, library, binary);
                 }
             }
@@ -128,12 +132,18 @@ impl CatalogSource {
 /// The shortest end of a path that tells it from the others. It goes into reports and exports,
 /// which hold no absolute path.
 fn short_name(path: &Path, all: &[&Path]) -> String {
-    let parts: Vec<_> = path.iter().filter(|part| !Path::new(part).has_root()).collect();
+    let parts: Vec<_> = path
+        .iter()
+        .filter(|part| !Path::new(part).has_root())
+        .collect();
     let is_unique = |start: &usize| {
         let end: PathBuf = parts[*start..].iter().collect();
         all.iter().filter(|each| each.ends_with(&end)).count() == 1
     };
     let start = (0..parts.len()).rev().find(is_unique).unwrap_or(0);
-    let parts: Vec<_> = parts[start..].iter().map(|part| part.to_string_lossy()).collect();
+    let parts: Vec<_> = parts[start..]
+        .iter()
+        .map(|part| part.to_string_lossy())
+        .collect();
     parts.join("/")
 }

@@ -52,7 +52,11 @@ fn cores_of(unit: &Unit, cores: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let is_named = |core: &&PathBuf| {
         let stem = core.file_stem().unwrap_or_default().to_string_lossy();
         let suffix = stem.rsplit_once('-').map(|(_, suffix)| suffix.as_bytes());
-        suffix.is_some_and(|suffix| library.windows(suffix.len().max(1)).any(|each| each == suffix))
+        suffix.is_some_and(|suffix| {
+            library
+                .windows(suffix.len().max(1))
+                .any(|each| each == suffix)
+        })
     };
     let named: Vec<_> = cores.iter().filter(is_named).cloned().collect();
     if !named.is_empty() {
@@ -64,12 +68,22 @@ fn cores_of(unit: &Unit, cores: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 fn link(unit: &Unit, core: &Path, folder: &Path) -> Result<PathBuf> {
     let source = folder.join("probe.rs");
-    let program = folder.join("probe").with_extension(env::consts::EXE_EXTENSION);
+    let program = folder
+        .join("probe")
+        .with_extension(env::consts::EXE_EXTENSION);
     fs::write(&source, SOURCE)?;
     let mut command = Command::new(&unit.rustc);
-    command.current_dir(&unit.directory).arg(source).arg("-o").arg(&program);
+    command
+        .current_dir(&unit.directory)
+        .arg(source)
+        .arg("-o")
+        .arg(&program);
     command.envs(unit.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
-    command.args(["--edition=2021", "--crate-name=nb_probe", "--cap-lints=allow"]);
+    command.args([
+        "--edition=2021",
+        "--crate-name=nb_probe",
+        "--cap-lints=allow",
+    ]);
     for (name, file) in [("subject=", &*unit.rlib), ("nimbus=", core)] {
         let mut value = OsString::from(name);
         value.push(file);
@@ -83,7 +97,10 @@ fn link(unit: &Unit, core: &Path, folder: &Path) -> Result<PathBuf> {
             _ => command.arg(name).arg(value),
         };
     }
-    let result = command.arg("-Cstrip=debuginfo").output().context("cannot run rustc")?;
+    let result = command
+        .arg("-Cstrip=debuginfo")
+        .output()
+        .context("cannot run rustc")?;
     ensure!(
         result.status.success(),
         "it cannot be linked into a program:\n{}",
@@ -109,7 +126,9 @@ fn run(unit: &Unit, program: &Path, folder: &Path) -> Result<Catalog> {
         result.status,
         String::from_utf8_lossy(&result.stderr).trim_end()
     );
-    Ok(Catalog::from_json(&files::read(&folder.join("catalog.json"))?)?)
+    Ok(Catalog::from_json(&files::read(
+        &folder.join("catalog.json"),
+    )?)?)
 }
 
 /// As `cargo run` does, lets the program find shared libraries that the build made.

@@ -40,7 +40,10 @@ type Subject<'a> = (&'a Package, &'a Target);
 pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> {
     cargo.resolve(workspace)?;
     let system = workspace.system()?;
-    let packages: Vec<_> = system.iter().filter_map(|name| workspace.member(name)).collect();
+    let packages: Vec<_> = system
+        .iter()
+        .filter_map(|name| workspace.member(name))
+        .collect();
     let mut survey = Survey {
         packages: packages.len(),
         ..Survey::default()
@@ -49,7 +52,9 @@ pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> 
         return Ok(survey);
     }
     let subjects = |is_wanted: fn(&Target) -> bool| -> Vec<Subject<'_>> {
-        let all = packages.iter().flat_map(|&package| package.targets.iter().map(move |each| (package, each)));
+        let all = packages
+            .iter()
+            .flat_map(|&package| package.targets.iter().map(move |each| (package, each)));
         all.filter(|(_, target)| is_wanted(target)).collect()
     };
     let binaries = subjects(Target::is_binary);
@@ -72,7 +77,10 @@ pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> 
     let in_programs = survey.catalog.clone();
     for (&(package, target), mut catalog) in libraries.iter().zip(catalogs(&libraries, &built)?) {
         forget_handlers_of(&in_programs, &mut catalog);
-        let has_handlers = catalog.consumers.iter().any(|each| each.location.package == package.name);
+        let has_handlers = catalog
+            .consumers
+            .iter()
+            .any(|each| each.location.package == package.name);
         if has_handlers
             && package.library() == Some(target)
             && let Some(program) = programs.iter().find(|each| each.can_name(&package.name))
@@ -99,10 +107,14 @@ fn build(
     // because two binaries' features may not go together.
     for &(package, binary) in binaries {
         if !binary.required_features.is_empty() && built.units_of(package, binary).is_empty() {
-            let features = binary.required_features.iter().map(|feature| match feature.contains('/') {
-                true => format!("--features={feature}"),
-                false => format!("--features={}/{feature}", package.name),
-            });
+            let features =
+                binary
+                    .required_features
+                    .iter()
+                    .map(|feature| match feature.contains('/') {
+                        true => format!("--features={feature}"),
+                        false => format!("--features={}/{feature}", package.name),
+                    });
             let more: Vec<_> = features.chain([format!("--bin={}", binary.name)]).collect();
             cargo.build(workspace, packages, &more, &mut built)?;
         }
@@ -117,11 +129,19 @@ fn catalogs(subjects: &[Subject<'_>], built: &Built) -> Result<Vec<Catalog>> {
     let share = subjects.len().div_ceil(threads).max(1);
     thread::scope(|scope| {
         let start = |share: &'_ [Subject<'_>]| -> Vec<_> {
-            share.iter().map(|&subject| catalog(subject, built, cores)).collect()
+            share
+                .iter()
+                .map(|&subject| catalog(subject, built, cores))
+                .collect()
         };
-        let workers: Vec<_> = subjects.chunks(share).map(|each| scope.spawn(move || start(each))).collect();
+        let workers: Vec<_> = subjects
+            .chunks(share)
+            .map(|each| scope.spawn(move || start(each)))
+            .collect();
         let finish = |worker: thread::ScopedJoinHandle<'_, Vec<_>>| {
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            worker
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };
         workers.into_iter().flat_map(finish).collect()
     })
@@ -142,7 +162,11 @@ fn catalog((package, target): Subject<'_>, built: &Built, cores: &[PathBuf]) -> 
         Ok(catalog)
     };
     read().map_err(|error| {
-        let kind = if target.is_binary() { "binary" } else { "library" };
+        let kind = if target.is_binary() {
+            "binary"
+        } else {
+            "library"
+        };
         anyhow!(
             "cannot see the {kind} `{}` of package `{}`: {error:#}\n\n\
              If the package is not a part of the system, add this to {}:\n\n\
@@ -159,7 +183,15 @@ fn catalog((package, target): Subject<'_>, built: &Built, cores: &[PathBuf]) -> 
 fn forget_handlers_of(programs: &Catalog, library: &mut Catalog) {
     let known = programs.consumers.iter();
     let known: BTreeSet<_> = known.map(|each| (&each.function, &each.location)).collect();
-    library.consumers.retain(|each| !known.contains(&(&each.function, &each.location)));
-    let hosting: BTreeSet<_> = library.consumers.iter().flat_map(|each| &each.endpoint).collect();
-    library.endpoints.retain(|each| each.rust_type.is_some() || hosting.contains(&each.name));
+    library
+        .consumers
+        .retain(|each| !known.contains(&(&each.function, &each.location)));
+    let hosting: BTreeSet<_> = library
+        .consumers
+        .iter()
+        .flat_map(|each| &each.endpoint)
+        .collect();
+    library
+        .endpoints
+        .retain(|each| each.rust_type.is_some() || hosting.contains(&each.name));
 }

@@ -51,10 +51,12 @@ pub(crate) fn run_if_asked() -> Option<ExitCode> {
     if !rustc.is_absolute() && !rustc.to_string_lossy().contains("rustc") {
         return None;
     }
-    Some(wrap(&rustc, &arguments.collect::<Vec<_>>()).unwrap_or_else(|error| {
-        output::note(format_args!("error: {error:#}"));
-        ExitCode::FAILURE
-    }))
+    Some(
+        wrap(&rustc, &arguments.collect::<Vec<_>>()).unwrap_or_else(|error| {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }),
+    )
 }
 
 fn wrap(rustc: &Path, arguments: &[OsString]) -> Result<ExitCode> {
@@ -79,9 +81,14 @@ fn describe(rustc: &Path, invocation: &Invocation) -> Result<Option<Unit>> {
     ) else {
         return Ok(None);
     };
-    let is_type = |wanted: &[&str]| invocation.values("--crate-type").any(|each| wanted.contains(&each));
+    let is_type = |wanted: &[&str]| {
+        invocation
+            .values("--crate-type")
+            .any(|each| wanted.contains(&each))
+    };
     // Cargo sets `CARGO_BIN_NAME` for a binary target, and not for a build script.
-    let is_build_script = name.starts_with("build_script_") && env::var_os("CARGO_BIN_NAME").is_none();
+    let is_build_script =
+        name.starts_with("build_script_") && env::var_os("CARGO_BIN_NAME").is_none();
     if is_build_script || is_type(&["proc-macro"]) {
         return Ok(None);
     }
@@ -99,18 +106,26 @@ fn describe(rustc: &Path, invocation: &Invocation) -> Result<Option<Unit>> {
         compile_as_library(rustc, invocation, &folder)?;
         folder.join(file)
     };
-    let externs = invocation.values("--extern").filter_map(|each| each.split_once('='));
-    let link_options = invocation.options.iter().filter(|(name, value)| match name.as_str() {
-        "-L" | "-Z" | "--target" | "--sysroot" => true,
-        "-C" => !matches!(key_of(value), "metadata" | "extra-filename" | "incremental"),
-        _ => false,
-    });
+    let externs = invocation
+        .values("--extern")
+        .filter_map(|each| each.split_once('='));
+    let link_options = invocation
+        .options
+        .iter()
+        .filter(|(name, value)| match name.as_str() {
+            "-L" | "-Z" | "--target" | "--sysroot" => true,
+            "-C" => !matches!(key_of(value), "metadata" | "extra-filename" | "incremental"),
+            _ => false,
+        });
     Ok(Some(Unit {
         rlib,
         suffix: suffix.to_owned(),
         externs: externs.map(|(_, path)| path.into()).collect(),
         folder,
-        stamp: SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos().to_string(),
+        stamp: SystemTime::now()
+            .duration_since(UNIX_EPOCH)?
+            .as_nanos()
+            .to_string(),
         rustc: rustc.to_owned(),
         toolchain: env::var("RUSTUP_TOOLCHAIN").ok(),
         directory: env::current_dir()?,
@@ -123,7 +138,11 @@ fn compile_as_library(rustc: &Path, invocation: &Invocation, folder: &Path) -> R
     let mut arguments = invocation.rest.clone();
     for (name, value) in &invocation.options {
         match (name.as_str(), key_of(value)) {
-            ("--crate-type" | "--emit" | "--out-dir" | "--error-format" | "--json" | "--cap-lints", _)
+            (
+                "--crate-type" | "--emit" | "--out-dir" | "--error-format" | "--json"
+                | "--cap-lints",
+                _,
+            )
             | ("-C", "incremental" | "lto") => {}
             _ => arguments.extend([name.clone(), value.clone()]),
         }
@@ -160,8 +179,19 @@ struct Invocation {
 
 impl Invocation {
     const OPTIONS: [&str; 13] = [
-        "--cap-lints", "--codegen", "--crate-name", "--crate-type", "--emit", "--error-format",
-        "--extern", "--json", "--out-dir", "--sysroot", "--target", "-L", "-Z",
+        "--cap-lints",
+        "--codegen",
+        "--crate-name",
+        "--crate-type",
+        "--emit",
+        "--error-format",
+        "--extern",
+        "--json",
+        "--out-dir",
+        "--sysroot",
+        "--target",
+        "-L",
+        "-Z",
     ];
 
     fn parse(arguments: &[OsString]) -> Result<Self> {
@@ -188,7 +218,9 @@ impl Invocation {
                 "" => words.next().unwrap_or_default(),
                 _ => attached.to_owned(),
             };
-            invocation.options.push((name.replace("--codegen", "-C"), value));
+            invocation
+                .options
+                .push((name.replace("--codegen", "-C"), value));
         }
         Ok(invocation)
     }
@@ -199,7 +231,8 @@ impl Invocation {
     }
 
     fn codegen(&self, key: &str) -> Option<&str> {
-        self.values("-C").find_map(|value| value.strip_prefix(key)?.strip_prefix('='))
+        self.values("-C")
+            .find_map(|value| value.strip_prefix(key)?.strip_prefix('='))
     }
 }
 
@@ -209,7 +242,9 @@ mod tests {
 
     #[test]
     fn every_spelling_of_an_option_is_read_alike() {
-        let parse = |line: &str| Invocation::parse(&line.split(' ').map(Into::into).collect::<Vec<_>>()).unwrap();
+        let parse = |line: &str| {
+            Invocation::parse(&line.split(' ').map(Into::into).collect::<Vec<_>>()).unwrap()
+        };
         let apart = parse("src/main.rs -C panic=abort -C lto --target a -L native=b --cfg c");
         let joined = parse("src/main.rs -Cpanic=abort --codegen=lto --target=a -Lnative=b --cfg c");
         assert_eq!(apart, joined);

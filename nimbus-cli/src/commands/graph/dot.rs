@@ -14,19 +14,33 @@ pub(super) fn draw(graph: &Graph) -> String {
         };
         text += &format!("    {} [label={}, {look}];\n", node.id, quoted(&node.label));
     }
-    for Edge { from, to, kind, label } in &graph.edges {
+    for Edge {
+        from,
+        to,
+        kind,
+        label,
+    } in &graph.edges
+    {
         let style = match kind {
             Kind::Command => "bold",
             Kind::Event => "dashed",
         };
-        let label = label.as_deref().map(|label| format!(", label={}", quoted(label)));
-        text += &format!("    {from} -> {to} [style={style}{}];\n", label.unwrap_or_default());
+        let label = label
+            .as_deref()
+            .map(|label| format!(", label={}", quoted(label)));
+        text += &format!(
+            "    {from} -> {to} [style={style}{}];\n",
+            label.unwrap_or_default()
+        );
     }
     text + "}\n"
 }
 
 /// Graphviz reads backslash escapes and HTML entities in a label.
 fn quoted(label: &str) -> String {
-    let escaped = printable(label).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+    let escaped = printable(label)
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('&', "&amp;");
     format!("\"{escaped}\"")
 }

@@ -14,7 +14,13 @@ pub(super) fn draw(graph: &Graph) -> String {
         };
         text += &format!("    {}{open}{}{close}\n", node.id, quoted(&node.label));
     }
-    for Edge { from, to, kind, label } in &graph.edges {
+    for Edge {
+        from,
+        to,
+        kind,
+        label,
+    } in &graph.edges
+    {
         let arrow = match kind {
             Kind::Command => "==>",
             Kind::Event => "-.->",

@@ -86,8 +86,13 @@ impl Graph {
         fn name<'a>(party: &Party<'a>) -> &'a str {
             party.endpoint.or(party.function).unwrap_or_default()
         }
-        let parties = flows.iter().flat_map(|flow| flow.senders.iter().chain(&flow.consumers));
-        let declared = catalog.endpoints.iter().map(|each| (each.name.as_str(), each.external));
+        let parties = flows
+            .iter()
+            .flat_map(|flow| flow.senders.iter().chain(&flow.consumers));
+        let declared = catalog
+            .endpoints
+            .iter()
+            .map(|each| (each.name.as_str(), each.external));
         let mut endpoints = BTreeMap::new();
         for (name, external) in declared.chain(parties.map(|party| (name(party), party.external))) {
             *endpoints.entry(name).or_insert(true) &= external;
@@ -96,7 +101,11 @@ impl Graph {
         let mut graph = Self::default();
         let mut ids = BTreeMap::new();
         for (name, external) in endpoints {
-            let kind = if external { NodeKind::External } else { NodeKind::Endpoint };
+            let kind = if external {
+                NodeKind::External
+            } else {
+                NodeKind::Endpoint
+            };
             ids.insert(name, graph.add(kind, name));
         }
         for (flow, title) in flows.iter().zip(titles(&flows)) {
@@ -110,8 +119,14 @@ impl Graph {
                 kind: flow.kind,
                 label,
             };
-            let sent = flow.senders.iter().map(|each| edge(&ids[name(each)], &message, None));
-            let consumed = flow.consumers.iter().map(|each| edge(&message, &ids[name(each)], manner(each)));
+            let sent = flow
+                .senders
+                .iter()
+                .map(|each| edge(&ids[name(each)], &message, None));
+            let consumed = flow
+                .consumers
+                .iter()
+                .map(|each| edge(&message, &ids[name(each)], manner(each)));
             graph.edges.extend(sent.chain(consumed));
         }
         graph
@@ -120,7 +135,11 @@ impl Graph {
     fn add(&mut self, kind: NodeKind, label: &str) -> String {
         let id = format!("n{}", self.nodes.len());
         let label = label.to_owned();
-        self.nodes.push(Node { id: id.clone(), kind, label });
+        self.nodes.push(Node {
+            id: id.clone(),
+            kind,
+            label,
+        });
         id
     }
 }
