@@ -6,3 +6,6 @@ pub mod rabbitmq;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/wire.md")]
 mod wire_page {}
+
+#[cfg(unix)]
+pub mod postgres;

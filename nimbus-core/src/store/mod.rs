@@ -11,6 +11,8 @@
 //!   **held** while it is blocked or has a parked record.
 
 mod change;
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod construct;
 #[doc(hidden)]
 pub mod ledger;
