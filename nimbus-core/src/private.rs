@@ -6,7 +6,7 @@ pub use crate::__register_handler as register_handler;
 pub use crate::contract::gate::{
     Counted, HasExactlyOneConsumer, a_command_must_have_exactly_one_consumer,
 };
-pub use crate::contract::{Contract, Hosted, Shape, Site};
+pub use crate::contract::{Contract, Hosted, ReplyShape, Shape, Site};
 #[cfg(feature = "bus")]
 pub use crate::registry::call::{Argument, SeveralMessages, check_another, run};
 pub use crate::registry::{Declared, Handler, Service};

@@ -7,10 +7,10 @@ use crate::contract::Answer;
 use crate::{BoxError, BoxFuture, ConsumeContext, Message, State};
 
 /// A handler at work.
-pub type Running = BoxFuture<'static, Result<(), HandlerError>>;
+pub(super) type Running = BoxFuture<'static, Result<(), HandlerError>>;
 
 /// Gives the id and the name of the `T` of a `State<T>`.
-pub type StateType = fn() -> (TypeId, &'static str);
+pub(super) type StateType = fn() -> (TypeId, &'static str);
 
 type Check = fn(&ConsumeContext) -> Result<(), HandlerError>;
 
