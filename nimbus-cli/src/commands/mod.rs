@@ -9,6 +9,7 @@ mod explain;
 mod export;
 mod graph;
 mod list;
+mod lock;
 
 macro_rules! commands {
     ($($(#[cfg($condition:meta)])? $name:ident => $($module:ident)::+,)*) => {
@@ -35,6 +36,7 @@ commands! {
     Graph => graph,
     Export => export,
     Diff => diff,
+    Lock => lock,
     Asyncapi => asyncapi,
     Completions => completions,
 }

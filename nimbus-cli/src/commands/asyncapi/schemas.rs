@@ -157,6 +157,13 @@ fn convert(written: &Value, read: &Value, link: &dyn Fn(&Key) -> Value) -> Value
     if let Some(items) = converted.remove("prefixItems") {
         converted.insert("items".to_owned(), items);
     }
+    // Tools take a field that is named `$ref` for a reference.
+    if let Some(Value::Object(fields)) = converted.get_mut("properties")
+        && let Some(field) = fields.remove("$ref")
+        && let Value::Object(patterns) = converted.entry("patternProperties").or_insert(json!({}))
+    {
+        patterns.insert(r"^\$ref$".to_owned(), field);
+    }
     // In draft 7, a `$ref` hides the keywords beside it.
     match key_of(&written["$ref"]) {
         Some(key) if converted.is_empty() => return link(&key),

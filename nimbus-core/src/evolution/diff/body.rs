@@ -28,7 +28,7 @@ impl Comparison<'_> {
             let (writer, reader) = direction.orient((&old.shape, &new.shape));
             for gap in fresh_gaps(direction, (writer, reader), (writer, reader)) {
                 let (change, summary) = describe(&gap.cause, direction);
-                let effect = self.on_readers(direction, part, gap.cause.harm(), None);
+                let effect = self.on_readers(direction, part, harm(&gap.cause, direction), None);
                 self.report(change, part, &gap.path.to_string(), summary, effect);
             }
         }
@@ -54,7 +54,7 @@ impl Comparison<'_> {
                 let (writer, reader) = direction.orient((then, now));
                 let harms = gaps(writer, reader, Mode::Read)
                     .into_iter()
-                    .map(|gap| gap.cause.harm());
+                    .map(|gap| harm(&gap.cause, direction));
                 if let Some(effect) = harms
                     .max()
                     .and_then(|harm| self.on_readers(direction, part, harm, None))
@@ -165,6 +165,14 @@ impl Comparison<'_> {
     }
 }
 
+/// An old type's default says that bodies without the field may exist. A new type's does not.
+fn harm(cause: &Cause, direction: Direction) -> Harm {
+    match (cause, direction) {
+        (Cause::DefaultOnlyInWriter, Direction::OldReadsNew) => Harm::None,
+        _ => cause.harm(),
+    }
+}
+
 /// What the second of `readers` meets in the first of `writers`, but for that which each of them
 /// already meets within its own version.
 fn fresh_gaps(
@@ -176,6 +184,9 @@ fn fresh_gaps(
     let first = gaps(writers.0, readers.0, new_side);
     let second = gaps(writers.1, readers.1, new_side);
     let mut across = gaps(writers.0, readers.1, new_side);
-    across.retain(|gap| !(first.contains(gap) && second.contains(gap)));
+    // What is not understood may hide a difference.
+    across.retain(|gap| {
+        gap.cause.harm() == Harm::Unknown || !(first.contains(gap) && second.contains(gap))
+    });
     across
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::{Cause, Reading};
 use crate::evolution::path::Path;
-use crate::evolution::shape::{Enum, Mode, Struct, Tagging, Type, Variant, fold};
+use crate::evolution::shape::{Enum, Mode, Scalar, Struct, Tagging, Type, Variant, fold};
 
 /// Beside a tag, a variant without data is an object with no other field.
 static NO_FIELDS: LazyLock<Type> = LazyLock::new(|| Type::Struct(Struct::default()));
@@ -21,6 +21,28 @@ pub(super) fn comparable(written: &Enum, read: &Enum) -> bool {
             Tagging::Names | Tagging::External | Tagging::Numbers,
         ) => true,
         (written, read) => written == read,
+    }
+}
+
+/// Whether a plain string or integer holds whatever the enum writes.
+pub(super) fn fits_in(written: &Enum, read: Scalar) -> bool {
+    let in_range = |variant: &Variant| {
+        let number = variant
+            .number
+            .as_ref()
+            .and_then(serde_json::Number::as_i128);
+        number
+            .zip(read.range())
+            .is_some_and(|(number, (least, greatest))| {
+                least <= number && number.max(0).unsigned_abs() <= greatest
+            })
+    };
+    match written.tagging {
+        Tagging::Names => {
+            read == Scalar::String && written.variants.iter().all(|variant| !variant.untagged)
+        }
+        Tagging::Numbers => written.variants.iter().all(in_range),
+        _ => false,
     }
 }
 
@@ -96,6 +118,13 @@ fn tagged(choice: &Enum, mode: Mode) -> impl Iterator<Item = &Variant> + Clone {
     choice.variants_in(mode).filter(|variant| !variant.untagged)
 }
 
+fn only_field(variant: &Variant) -> Option<&str> {
+    match &variant.data {
+        Some(Type::Struct(Struct { fields, .. })) if fields.len() == 1 => Some(&fields[0].name),
+        _ => None,
+    }
+}
+
 struct Sides<'a> {
     written: &'a Enum,
     read: &'a Enum,
@@ -113,7 +142,13 @@ impl<'a> Sides<'a> {
 
     /// The variant that the reader falls back on for `variant`.
     fn other(&self, variant: &Variant) -> Option<&'a Variant> {
-        let fits = variant.data.is_none() || matches!(self.read.tagging, Tagging::Tag(_));
+        // Only beside an internal tag is unknown data passed over. An adjacent tag looks the same,
+        // but that the data of every variant is one and the same field.
+        let content = only_field(variant);
+        let mut with_data = self.read.variants.iter().filter(|own| own.data.is_some());
+        let may_be_adjacent = content.is_some() && with_data.all(|own| only_field(own) == content);
+        let fits = variant.data.is_none()
+            || matches!(self.read.tagging, Tagging::Tag(_)) && !may_be_adjacent;
         tagged(self.read, Mode::Read).find(|own| own.other && fits)
     }
 

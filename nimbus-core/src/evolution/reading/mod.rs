@@ -238,8 +238,7 @@ impl<'a> Reading<'a> {
             (Type::Scalar(written), Type::Scalar(read)) if read.holds(*written) => {}
             (Type::Formatted(written), Type::Formatted(read)) if written == read => {}
             (Type::Formatted(_), Type::Scalar(Scalar::String)) => {}
-            (Type::Enum(choice), Type::Scalar(Scalar::String))
-                if choice.tagging == Tagging::Names => {}
+            (Type::Enum(choice), Type::Scalar(read)) if enums::fits_in(choice, *read) => {}
             _ => self.sequences(written, read, path),
         }
     }

@@ -1,6 +1,6 @@
 //! Joins a body as it is written and as it is read into one tree, with nothing lost.
 
-use super::{Enum, Field, Mode, Presence, Shape, Struct, Type, Variant};
+use super::{Enum, Field, Mode, Presence, Shape, Struct, Tagging, Type, Variant};
 
 pub(super) fn shapes(written: Shape, mut read: Shape) -> Shape {
     for (name, mut definition) in written.types {
@@ -46,10 +46,15 @@ fn types(written: Type, read: Type) -> Type {
                     .map(|(written, read)| boxed(written, read)),
             })
         }
-        (Type::Enum(written), Type::Enum(read)) if written.tagging == read.tagging => {
+        // The schema of a map's keys does not always say which of these two it reads: it reads both.
+        (Type::Enum(written), Type::Enum(read))
+            if written.tagging == read.tagging
+                || (&written.tagging, &read.tagging) == (&Tagging::Numbers, &Tagging::Names)
+                    && written.variants == read.variants =>
+        {
             let variants = variants(written.variants, read.variants);
             Type::Enum(Enum {
-                tagging: read.tagging,
+                tagging: written.tagging,
                 variants,
             })
         }
