@@ -12,48 +12,47 @@ use super::schema;
 use super::spelling::{self, Name};
 
 /// Implements serde's and schemars' traits through a [`Unit`] or an [`Enumeration`].
+/// It needs a block of its own.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __nimbus_implement {
     ($ty:ident, $name:literal, $form_type:ty = $form:expr) => {
-        const _: () = {
-            use $crate::wire::__support::{schemars as __schemars, serde as __serde};
-            static __FORM: $form_type = $form;
+        use $crate::wire::__support::{schemars as __schemars, serde as __serde};
+        static __FORM: $form_type = $form;
 
-            #[automatically_derived]
-            impl __serde::Serialize for $ty {
-                fn serialize<__S: __serde::Serializer>(
-                    &self,
-                    serializer: __S,
-                ) -> ::core::result::Result<__S::Ok, __S::Error> {
-                    __FORM.serialize(self, serializer)
-                }
+        #[automatically_derived]
+        impl __serde::Serialize for $ty {
+            fn serialize<__S: __serde::Serializer>(
+                &self,
+                serializer: __S,
+            ) -> ::core::result::Result<__S::Ok, __S::Error> {
+                __FORM.serialize(self, serializer)
+            }
+        }
+
+        #[automatically_derived]
+        impl<'de> __serde::Deserialize<'de> for $ty {
+            fn deserialize<__D: __serde::Deserializer<'de>>(
+                deserializer: __D,
+            ) -> ::core::result::Result<Self, __D::Error> {
+                __FORM.deserialize(deserializer)
+            }
+        }
+
+        #[automatically_derived]
+        impl __schemars::JsonSchema for $ty {
+            fn schema_name() -> ::std::borrow::Cow<'static, ::core::primitive::str> {
+                ::std::borrow::Cow::Borrowed($name)
             }
 
-            #[automatically_derived]
-            impl<'de> __serde::Deserialize<'de> for $ty {
-                fn deserialize<__D: __serde::Deserializer<'de>>(
-                    deserializer: __D,
-                ) -> ::core::result::Result<Self, __D::Error> {
-                    __FORM.deserialize(deserializer)
-                }
+            fn schema_id() -> ::std::borrow::Cow<'static, ::core::primitive::str> {
+                ::std::borrow::Cow::Borrowed(::core::any::type_name::<Self>())
             }
 
-            #[automatically_derived]
-            impl __schemars::JsonSchema for $ty {
-                fn schema_name() -> ::std::borrow::Cow<'static, ::core::primitive::str> {
-                    ::std::borrow::Cow::Borrowed($name)
-                }
-
-                fn schema_id() -> ::std::borrow::Cow<'static, ::core::primitive::str> {
-                    ::std::borrow::Cow::Borrowed(::core::any::type_name::<Self>())
-                }
-
-                fn json_schema(generator: &mut __schemars::SchemaGenerator) -> __schemars::Schema {
-                    __FORM.schema(generator)
-                }
+            fn json_schema(generator: &mut __schemars::SchemaGenerator) -> __schemars::Schema {
+                __FORM.schema(generator)
             }
-        };
+        }
     };
 }
 

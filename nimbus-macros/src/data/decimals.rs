@@ -5,6 +5,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Data, DeriveInput, Field, parse_quote};
 
 use super::attrs::Settings;
+use crate::syntax::allow_deprecated;
 
 /// A type spelled with nothing but these holds no decimal, and its field costs no extra code.
 const NOT_DECIMALS: &str = "bool char str String f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 \
@@ -63,7 +64,8 @@ pub(super) fn hook(item: &mut DeriveInput, krate: &syn::Path) -> Option<TokenStr
         }
         Data::Union(_) => {}
     }
-    (!writers.is_empty()).then(|| quote!(impl #owner { #(#writers)* }))
+    let allow = allow_deprecated(&item.attrs);
+    (!writers.is_empty()).then(|| quote!(#allow impl #owner { #(#writers)* }))
 }
 
 /// A `cfg_attr` might hold such a setting.

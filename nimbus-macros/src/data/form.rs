@@ -9,6 +9,7 @@ use syn::{Data, DataEnum, DeriveInput, Fields, Ident, LitStr, Path, Token, Varia
 
 use super::attrs::{self, Settings};
 use super::case;
+use crate::syntax::allow_deprecated;
 
 /// With any other serde setting the user has chosen a form, and serde's own derive gives it.
 const ON_TYPE: &[&str] = &[
@@ -54,9 +55,20 @@ pub(crate) fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
     let description = attrs::description(&item.attrs);
     let support = quote!(#krate::wire::__support);
 
-    Ok(match &item.data {
+    let mut allow = allow_deprecated(&item.attrs);
+    let mut error = None;
+    let implementation = match &item.data {
         Data::Enum(data) => {
-            let variants = variants(ident, data, &serde, &support)?;
+            allow = allow.or_else(|| {
+                data.variants
+                    .iter()
+                    .find_map(|v| allow_deprecated(&v.attrs))
+            });
+            // The traits are implemented even so, which keeps the error from cascading.
+            let variants = variants(ident, data, &serde, &support).unwrap_or_else(|cause| {
+                error = Some(cause.into_compile_error());
+                Vec::new()
+            });
             let idents: Vec<_> = data.variants.iter().map(|v| &v.ident).collect();
             let positions = 0..idents.len();
             quote! {
@@ -80,7 +92,8 @@ pub(crate) fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
                 });
             }
         }
-    })
+    };
+    Ok(quote!(#error #allow const _: () = { #implementation };))
 }
 
 /// Reads `#[wire_form(names, path::to::nimbus_core)]`, where `names,` is optional.

@@ -150,6 +150,18 @@ fn a_unit_struct_is_an_empty_object() {
 }
 
 #[test]
+#[deny(deprecated)]
+fn a_deprecated_variant_still_travels_and_warns_nobody() {
+    #[payload]
+    #[derive(Debug, PartialEq)]
+    enum Plan {
+        #[deprecated]
+        Legacy,
+    }
+    assert_eq!(format!("{:?}", read::<Plan>("0")), "Legacy");
+}
+
+#[test]
 fn plain_serde_json_uses_the_same_forms() {
     assert_eq!(serde_json::to_string(&Stage::Shipped).unwrap(), "21");
     let stages: Vec<Stage> = serde_json::from_str(r#"[21,"rejected"]"#).unwrap();
