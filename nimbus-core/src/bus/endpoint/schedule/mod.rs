@@ -7,7 +7,7 @@ mod parked;
 mod slots;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -36,7 +36,7 @@ pub(super) struct Schedule {
     /// The job beside which nothing may start.
     alone: Option<JobId>,
     /// Jobs whose start is stored, so that they may run now.
-    cleared: Vec<JobId>,
+    cleared: VecDeque<JobId>,
     parked: parked::Parked,
     /// How many attempts have ended.
     pub(super) attempts: u64,
@@ -54,7 +54,7 @@ impl Schedule {
             batch: Batch::default(),
             running: 0,
             alone: None,
-            cleared: Vec::new(),
+            cleared: VecDeque::new(),
             parked: parked::Parked::new(),
             attempts: 0,
         }
@@ -100,7 +100,7 @@ impl Schedule {
                     Some(admission) => self.admitted(id, admission),
                     None => self.admit(id),
                 },
-                Change::Start { .. } => self.cleared.push(id),
+                Change::Start { .. } => self.cleared.push_back(id),
                 Change::Finish(outcome) => self.finished(id, &outcome),
                 Change::Park { lease_until, .. } => self.session_parked(id, lease_until),
                 Change::Retry { .. } | Change::Release { .. } => {}

@@ -27,7 +27,7 @@ impl Schedule {
     /// The next job to run, which from now on holds a slot.
     pub(in super::super) fn next_to_run(&mut self, wall: SystemTime) -> Option<(JobId, Box<Work>)> {
         loop {
-            let id = match self.cleared.pop() {
+            let id = match self.cleared.pop_front() {
                 Some(id) => id,
                 None => {
                     let id = self.next_ready()?;

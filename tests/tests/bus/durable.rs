@@ -1,0 +1,209 @@
+//! What the bus does around a store that outlives it, and is sometimes away.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::time::{Duration, SystemTime};
+
+use nimbus_core::BoxFuture;
+use nimbus_core::catalog::Catalog;
+use nimbus_core::store::*;
+use nimbus_core::transport::{Health, InMemory};
+use tokio::time::sleep;
+
+use crate::support::*;
+use crate::system::*;
+
+/// The in-memory store, made to behave like a database: it takes time, can be down, and can commit
+/// a batch whose answer is then lost.
+#[derive(Clone, Default)]
+pub struct Database {
+    records: MemoryStore,
+    down: Arc<AtomicBool>,
+    calls: Arc<AtomicU32>,
+    loses_answers: bool,
+}
+
+type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+
+impl Database {
+    pub fn unreliable() -> Self {
+        Self {
+            loses_answers: true,
+            ..Self::default()
+        }
+    }
+
+    fn call<'a, T: Send + 'a>(
+        &'a self,
+        call: impl FnOnce() -> Answer<'a, T> + Send + 'a,
+    ) -> Answer<'a, T> {
+        Box::pin(async move {
+            let number = self.calls.fetch_add(1, Ordering::SeqCst);
+            sleep(Duration::from_millis(u64::from(number % 3))).await;
+            if self.down.load(Ordering::SeqCst) {
+                return Err(StoreError::new("connection refused"));
+            }
+            let answer = call().await;
+            sleep(Duration::from_millis(u64::from(number % 2))).await;
+            if self.loses_answers && number % 41 == 40 {
+                Err(StoreError::new("connection reset"))
+            } else {
+                answer
+            }
+        })
+    }
+}
+
+impl Store for Database {
+    fn is_durable(&self) -> bool {
+        true
+    }
+
+    fn apply<'a>(&'a self, endpoint: &'a str, changes: &'a [Change]) -> Answer<'a, Vec<Admission>> {
+        self.call(move || self.records.apply(endpoint, changes))
+    }
+
+    fn claim<'a>(&'a self, endpoint: &'a str, claim: &'a Claim) -> Answer<'a, Vec<Claimed>> {
+        self.call(move || self.records.claim(endpoint, claim))
+    }
+
+    fn register<'a>(&'a self, endpoints: &'a [String], catalog: &'a Catalog) -> Answer<'a, ()> {
+        self.records.register(endpoints, catalog)
+    }
+
+    fn act<'a>(&'a self, endpoint: &'a str, id: &'a str, action: &'a Action) -> Answer<'a, bool> {
+        self.records.act(endpoint, id, action)
+    }
+
+    fn find<'a>(&'a self, query: &'a Query) -> Answer<'a, Vec<Summary>> {
+        self.records.find(query)
+    }
+
+    fn record<'a>(&'a self, endpoint: &'a str, id: &'a str) -> Answer<'a, Option<Record>> {
+        self.records.record(endpoint, id)
+    }
+
+    fn prune(&self, now: SystemTime) -> Answer<'_, ()> {
+        self.records.prune(now)
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn while_the_store_is_down_the_bus_waits_and_says_so() {
+    let (script, database) = (Script::succeeding(), Database::default());
+    let bus = script
+        .builder()
+        .store(database.clone())
+        .start()
+        .await
+        .unwrap();
+    database.down.store(true, Ordering::SeqCst);
+    for number in 0..3 {
+        bus.send(keyed("A", number)).await.unwrap();
+    }
+    sleep(seconds(60)).await;
+    assert_eq!(
+        bus.health(),
+        Health::Degraded("the store is unavailable: connection refused".into())
+    );
+    assert!(script.calls("step").is_empty());
+    database.down.store(false, Ordering::SeqCst);
+    bus.idle().await;
+    assert_eq!(
+        (script.numbers("step"), bus.health()),
+        (vec![0, 1, 2], Health::Healthy)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_operators_action_in_the_store_is_picked_up_within_a_second() {
+    let (script, database) = (
+        Script::failing(|call| call.number == 1),
+        Database::default(),
+    );
+    let bus = script
+        .builder()
+        .store(database.clone())
+        .start()
+        .await
+        .unwrap();
+    bus.send(keyed("A", 1)).await.unwrap();
+    bus.send(keyed("A", 2)).await.unwrap();
+    let id = only(&bus, Status::Deferred).await.summary.message_id;
+    let blocker = &with_status(&bus, Status::Failed).await[0];
+    let skip = Action::new(ActionKind::Skip, "operator", SystemTime::now());
+    assert!(
+        database
+            .act(&blocker.endpoint, &blocker.message_id, &skip)
+            .await
+            .unwrap()
+    );
+    sleep(seconds(1)).await;
+    assert_eq!(with_status(&bus, Status::Completed).await[0].message_id, id);
+}
+
+/// Runs a process until everything in it waits, and then ends it as `kill -9` would.
+fn run_and_kill(script: &Script, database: &Database, steps: Vec<DoStep>) {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
+    runtime.block_on(async {
+        let bus = script
+            .builder()
+            .transport(InMemory::new())
+            .store(database.clone())
+            .start()
+            .await
+            .unwrap();
+        for step in steps {
+            bus.send(step).await.unwrap();
+        }
+        sleep(seconds(5)).await;
+    });
+}
+
+#[test]
+fn a_message_that_kills_the_process_is_set_aside_and_its_neighbours_are_not() {
+    // Step 0 never returns; those beside it are still running at the first two kills.
+    let patient = Arc::new(AtomicBool::new(true));
+    let hangs = Arc::clone(&patient);
+    let script = Script::new(move |call| {
+        let hangs = call.number == 0 || hangs.load(Ordering::SeqCst);
+        async move {
+            if hangs {
+                std::future::pending().await
+            } else {
+                Ok(())
+            }
+        }
+    });
+    let database = Database::default();
+    run_and_kill(
+        &script,
+        &database,
+        vec![unkeyed(0), unkeyed(1), keyed("A", 2), keyed("A", 3)],
+    );
+    run_and_kill(&script, &database, Vec::new());
+    patient.store(false, Ordering::SeqCst);
+    for _ in 0..3 {
+        run_and_kill(&script, &database, Vec::new());
+    }
+    assert_eq!(script.numbers("step"), [0, 1, 2, 0, 1, 2, 0, 0, 1, 2, 3]);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    let records = runtime.block_on(database.find(&Query::default())).unwrap();
+    let statuses: Vec<_> = records.iter().rev().map(|record| record.status).collect();
+    assert_eq!(
+        statuses,
+        [
+            Status::DeadLettered,
+            Status::Completed,
+            Status::Completed,
+            Status::Completed
+        ]
+    );
+    assert_mentions(records[3].reason.as_ref().unwrap(), &["stopped 3 times"]);
+}

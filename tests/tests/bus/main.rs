@@ -1,0 +1,28 @@
+//! The bus, on the in-memory transport and store. Time is paused unless a test says otherwise.
+
+mod delivery;
+mod durable;
+mod envelopes;
+mod failures;
+mod harness;
+mod lifecycle;
+mod requests;
+mod sessions;
+mod simulation;
+mod spans;
+mod support;
+mod system;
+
+mod in_memory_transport {
+    nimbus_core::transport_conformance!({
+        let queues = nimbus_core::transport::InMemory::new();
+        move || queues.clone()
+    });
+}
+
+#[test]
+fn the_bus_can_be_shared_between_threads() {
+    fn shareable<T: Clone + Send + Sync + 'static>() {}
+    shareable::<nimbus_core::Bus>();
+    shareable::<nimbus_core::ConsumeContext>();
+}
