@@ -3,6 +3,8 @@
 pub use {inventory, schemars, serde};
 
 pub use crate::__register_handler as register_handler;
+#[cfg(feature = "bus")]
+pub use crate::bus::HandlerError;
 pub use crate::contract::gate::{
     Counted, HasExactlyOneConsumer, a_command_must_have_exactly_one_consumer,
 };

@@ -6,6 +6,9 @@ use std::sync::Arc;
 /// A handler argument: the value of type `T` that was given to
 /// [`BusBuilder::state`](crate::BusBuilder::state).
 ///
+/// It derefs to `T`. Its own field is an `Arc<T>`, so `State(db): State<Db>` unwraps it, as a `T`
+/// that is a tuple struct needs.
+///
 /// ```
 /// use nimbus_core::State;
 ///

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, SystemTime};
 
+use tokio::time::Instant;
+
 use super::job::JobId;
 use super::{Hosted, Trouble};
 use crate::BoxFuture;
-use crate::bus::{Retry, lock};
+use crate::bus::{Retry, clock, lock};
 use crate::store::{Admission, Change, Claim, Claimed, StoreError};
 
 /// A call that takes longer is made again, on what may be a new connection.
@@ -48,11 +50,16 @@ impl Journal {
     pub(super) fn apply(&mut self, batch: Batch) {
         let (hosted, trouble) = (Arc::clone(&self.hosted), Arc::clone(&self.trouble));
         self.call = Some(Box::pin(async move {
-            let mut failures = 0u32;
+            let (mut failures, mut patience) = (0u32, CALL_TIMEOUT);
             loop {
+                let began = Instant::now();
                 let call = hosted.shared.store.apply(&hosted.name, &batch.0);
-                if let Some(admissions) = watch(&hosted, &trouble, call).await {
+                if let Some(admissions) = watch(&hosted, &trouble, patience, call).await {
                     return Answer::Applied(batch, admissions);
+                }
+                // Blocking a huge session can really take that long, and must be let through in the end.
+                if began.elapsed() >= patience {
+                    patience = clock::bounded(patience * 2);
                 }
                 failures = failures.saturating_add(1);
                 tokio::time::sleep(Retry::after_outage(failures)).await;
@@ -63,13 +70,8 @@ impl Journal {
     pub(super) fn claim(&mut self, claim: Claim) {
         let (hosted, trouble) = (Arc::clone(&self.hosted), Arc::clone(&self.trouble));
         self.call = Some(Box::pin(async move {
-            match watch(
-                &hosted,
-                &trouble,
-                hosted.shared.store.claim(&hosted.name, &claim),
-            )
-            .await
-            {
+            let call = hosted.shared.store.claim(&hosted.name, &claim);
+            match watch(&hosted, &trouble, CALL_TIMEOUT, call).await {
                 Some(records) => Answer::Claimed {
                     records,
                     lease_until: claim.lease_until,
@@ -96,15 +98,12 @@ impl Journal {
 async fn watch<T>(
     hosted: &Hosted,
     trouble: &Trouble,
+    patience: Duration,
     call: BoxFuture<'_, Result<T, StoreError>>,
 ) -> Option<T> {
-    let result = tokio::time::timeout(CALL_TIMEOUT, call)
+    let result = tokio::time::timeout(patience, call)
         .await
-        .unwrap_or_else(|_| {
-            Err(StoreError::new(format!(
-                "no answer within {CALL_TIMEOUT:?}"
-            )))
-        });
+        .unwrap_or_else(|_| Err(StoreError::new(format!("no answer within {patience:?}"))));
     let now = result
         .as_ref()
         .err()
