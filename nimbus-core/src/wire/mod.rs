@@ -11,6 +11,7 @@ mod forms;
 pub(crate) mod guid;
 mod lending;
 pub(crate) mod limits;
+mod map_keys;
 mod plan;
 pub(crate) mod problem;
 pub(crate) mod read;
@@ -34,6 +35,7 @@ pub mod __support {
 
     pub use super::forms::{Enumeration, Unit, Variant};
     pub use super::lending::{HoldsDecimals, HoldsNone, Probe};
+    pub use super::map_keys::key_format;
     pub use crate::{__nimbus_exact_writer as exact_writer, __nimbus_implement as implement};
     pub use {schemars, serde};
 }

@@ -5,7 +5,7 @@ use schemars::transform::transform_subschemas;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::decimal;
+use super::{decimal, map_keys};
 use crate::catalog;
 
 /// Marks our generators, and the patterns that [`keyable`] hides schemas in.
@@ -81,6 +81,7 @@ impl Finish {
             self.describe_decimal(object);
             restore_enum(object);
             self.describe_keys(object);
+            map_keys::describe(object);
             drop_clock_default(object);
         }
     }

@@ -1,10 +1,12 @@
-//! Tells the schema what schemars leaves out: aliases, `other`, and fields with a codec of their
-//! own. `nimbus_core::wire::schema` turns the `x-codec` and `x-text` notes into their final form.
+//! Tells the schema what schemars leaves out: aliases, `other`, the keys of maps, and fields with
+//! a codec of their own. `nimbus_core::wire::schema` puts these notes into their final form.
 
 use quote::quote;
 use syn::{Attribute, Data, DeriveInput, Field, Type, parse_quote};
 
 use super::attrs::{self, Settings};
+use super::maps;
+use crate::syntax::fields_mut;
 
 /// A copy of `item` without its fields' own writers, if schemars would pass a default through one.
 /// The code that it generates for that names a `serde` crate, which the user may not depend on.
@@ -16,13 +18,7 @@ pub(super) fn without_writers(item: &DeriveInput) -> Option<DeriveInput> {
         (all_default || serde.has("default")) && WRITERS.iter().any(|key| serde.has(key))
     };
     let mut copy = item.clone();
-    let mut fields: Vec<_> = match &mut copy.data {
-        Data::Struct(data) => data.fields.iter_mut().collect(),
-        Data::Enum(data) => (data.variants.iter_mut())
-            .flat_map(|v| &mut v.fields)
-            .collect(),
-        Data::Union(_) => return None,
-    };
+    let mut fields = fields_mut(&mut copy);
     fields.retain(|field| is_affected(field));
     if fields.is_empty() {
         return None;
@@ -98,6 +94,20 @@ fn annotate_field(field: &mut Field, root: &str, all_default: bool) {
         });
         let note = parse_quote!(#[schemars(extend("x-codec" = #note))]);
         field.attrs.push(note);
+    }
+}
+
+pub(super) fn note_map_keys(item: &mut DeriveInput, krate: &syn::Path) {
+    for field in fields_mut(item) {
+        let keys = maps::key_types(&field.ty);
+        // With a schema or a codec of its own, the field's types need not have schemas.
+        if keys.is_empty() || has_own_schema(&field.attrs) {
+            continue;
+        }
+        let formats = quote!([#((#krate::wire::__support::key_format::<#keys>())),*]);
+        field
+            .attrs
+            .push(parse_quote!(#[schemars(extend("x-keys" = #formats))]));
     }
 }
 

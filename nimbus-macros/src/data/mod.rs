@@ -8,6 +8,7 @@ mod case;
 mod decimals;
 mod fields;
 pub(crate) mod form;
+mod maps;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -131,6 +132,7 @@ fn with_derives(mut item: DeriveInput, krate: &syn::Path) -> TokenStream {
     item.attrs
         .extend(ours.into_iter().map(|tokens| parse_quote!(#tokens)));
     fields::annotate(&mut item, &root);
+    fields::note_map_keys(&mut item, krate);
     let writers = decimals::hook(&mut item, krate);
 
     let item = match fields::without_writers(&item) {

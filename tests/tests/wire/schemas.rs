@@ -68,7 +68,7 @@ fn fields() {
     ] {
         assert_eq!(fields[field]["format"], format);
     }
-    for private in ["nimbus:", "x-codec", "x-text"] {
+    for private in ["nimbus:", "x-codec", "x-text", "x-keys"] {
         assert!(
             !format!("{schema:?}").contains(private),
             "{private} was left in"
@@ -106,6 +106,21 @@ fn enums() {
         carrier.read["x-enum"][1],
         json!({ "name": "UNKNOWN", "number": 2, "other": true })
     );
+}
+
+#[test]
+fn map_keys_have_their_format_unless_an_alias_hides_a_map() {
+    type Hidden<T> = BTreeMap<String, T>;
+    #[payload]
+    struct Maps {
+        nested: Option<BTreeMap<u32, Vec<BTreeMap<Uuid, bool>>>>,
+        hidden: Hidden<BTreeMap<Uuid, bool>>,
+    }
+    let fields = &schema_of::<Maps>().read["properties"];
+    assert_eq!(fields["nested"]["propertyNames"]["format"], "uint32");
+    let inner = &fields["nested"]["patternProperties"][r"^\d+$"]["items"];
+    assert_eq!(inner["propertyNames"]["format"], "uuid");
+    assert_eq!(fields["hidden"].get("propertyNames"), None);
 }
 
 #[test]
