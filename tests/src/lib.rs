@@ -9,3 +9,7 @@ mod wire_page {}
 
 #[cfg(unix)]
 pub mod postgres;
+
+#[cfg(all(doctest, feature = "resolver"))]
+#[doc = include_str!("../../docs/operating.md")]
+mod operating_page {}

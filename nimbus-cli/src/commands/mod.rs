@@ -10,6 +10,8 @@ mod export;
 mod graph;
 mod list;
 mod lock;
+#[cfg(feature = "resolver")]
+mod resolver;
 
 macro_rules! commands {
     ($($(#[cfg($condition:meta)])? $name:ident => $($module:ident)::+,)*) => {
@@ -38,5 +40,13 @@ commands! {
     Diff => diff,
     Lock => lock,
     Asyncapi => asyncapi,
+    #[cfg(feature = "resolver")]
+    Messages => resolver::messages,
+    #[cfg(feature = "resolver")]
+    Show => resolver::show,
+    #[cfg(feature = "resolver")]
+    Resubmit => resolver::resubmit,
+    #[cfg(feature = "resolver")]
+    Skip => resolver::skip,
     Completions => completions,
 }

@@ -1,0 +1,150 @@
+//! What `nb resubmit` and `nb skip` share.
+
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail};
+use nimbus_core::store::{ActionKind, Query, Status};
+use nimbus_resolver::SqlStore;
+use nimbus_resolver::operator::Selection;
+use serde_json::json;
+
+use super::StoreArgs;
+use super::filter::{Filter, canonical, explain_nothing, records_of};
+use super::view::{self, clip, messages};
+use crate::Outcome;
+use crate::output::{self, Output};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Request {
+    /// One message's id. Without it, every message that matches the filters
+    id: Option<String>,
+    #[command(flatten)]
+    store: StoreArgs,
+    /// Every message that allows it, with no filter
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
+    /// Do not ask before acting on a filter's matches
+    #[arg(long, short)]
+    yes: bool,
+    /// Who to name in the history [default: your user name]
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl Request {
+    pub(super) fn run(self, kind: ActionKind) -> Result<Outcome> {
+        self.store.run(async |store| {
+            let query = self.filter.query(store).await?;
+            let selection = match &self.id {
+                Some(id) => select_one(store, id, query, kind).await?,
+                None if query == Query::default() && !self.all => {
+                    bail!("say what to {kind}: an id, a filter such as --status failed, or --all")
+                }
+                None => select_many(store, &query, kind).await?,
+            };
+            let matched = selection.count();
+            let go_ahead = matched > 0 && (self.id.is_some() || self.yes || ask(&selection, kind)?);
+            let mut acted = 0;
+            if go_ahead {
+                let by = self.by.clone().unwrap_or_else(user_name);
+                acted = (store.act_on(&selection, &by, SystemTime::now()).await)
+                    .context("some messages may be left: run the command again for the rest")?;
+            }
+            let json = json!({ "action": kind.to_string(), "matched": matched, "acted": acted });
+            view::print(self.output, &json, || {
+                let done = match kind {
+                    ActionKind::Skip => "Skipped",
+                    _ => "Resubmitted",
+                };
+                let mut text = match acted {
+                    0 => "Nothing was changed.".to_owned(),
+                    _ => format!("{done} {}.", messages(acted)),
+                };
+                if go_ahead && acted < matched {
+                    text += &format!(
+                        " {} had changed in the meantime.",
+                        messages(matched - acted)
+                    );
+                }
+                text
+            })?;
+            Ok(Outcome::findings_if(acted == 0))
+        })
+    }
+}
+
+async fn select_one(
+    store: &SqlStore,
+    id: &str,
+    mut query: Query,
+    kind: ActionKind,
+) -> Result<Selection> {
+    let records = records_of(store, id, &query).await?;
+    query.message_id = Some(canonical(id));
+    let selection = store.select(&query, None, kind).await?;
+    if selection.count() > 1 {
+        let endpoints =
+            Vec::from_iter(selection.by_endpoint().map(|(name, _)| clip(name, 255))).join(", ");
+        bail!("{id} is unresolved at several endpoints: choose one of {endpoints} with --endpoint");
+    }
+    for record in records.iter().filter(|_| selection.count() == 0) {
+        let why = match record.status {
+            Status::Deferred => "resubmit or skip the failure that blocks its session".to_owned(),
+            status if status.allows(kind) => "the broker's error queue has it".to_owned(),
+            _ => only(kind),
+        };
+        let (status, endpoint) = (record.status, clip(&record.endpoint, 255));
+        output::note(format_args!("{id} is {status} at {endpoint}: {why}."));
+    }
+    Ok(selection)
+}
+
+async fn select_many(store: &SqlStore, query: &Query, kind: ActionKind) -> Result<Selection> {
+    let selection = store.select(query, None, kind).await?;
+    if selection.count() == 0 {
+        output::note(format_args!("No messages match: {}.", only(kind)));
+        explain_nothing(store, query).await?;
+    }
+    Ok(selection)
+}
+
+fn only(kind: ActionKind) -> String {
+    let allowed = Status::ALL.iter().filter(|status| status.allows(kind));
+    let allowed = Vec::from_iter(allowed.map(|status| status.as_str())).join(", ");
+    format!("{kind} takes only these statuses: {allowed}")
+}
+
+fn ask(selection: &Selection, kind: ActionKind) -> Result<bool> {
+    let counts = selection
+        .by_endpoint()
+        .map(|(name, count)| (clip(name, 255), count));
+    let counts = Vec::from_iter(counts.map(|(endpoint, count)| format!("{count} at {endpoint}")));
+    let (total, counts) = (messages(selection.count()), counts.join(", "));
+    let warning = match kind {
+        ActionKind::Skip => ", which can never run afterwards",
+        _ => "",
+    };
+    output::note(format_args!(
+        "This will {kind} {total} ({counts}){warning}. Go on? [y/N]"
+    ));
+    let mut answer = String::new();
+    let read = std::io::stdin().read_line(&mut answer);
+    if read.context("cannot read the answer")? == 0 {
+        bail!("there was no answer, so nothing was changed: pass --yes to {kind} without asking");
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+fn user_name() -> String {
+    let mut names = ["SUDO_USER", "USER", "USERNAME"]
+        .map(std::env::var)
+        .into_iter()
+        .flatten();
+    names
+        .find(|name| !name.is_empty())
+        .unwrap_or_else(|| "nb".to_owned())
+}

@@ -1,0 +1,57 @@
+use anyhow::Result;
+use nimbus_core::store::Store;
+use serde_json::json;
+
+use super::filter::{Filter, explain_nothing};
+use super::{StoreArgs, view};
+use crate::Outcome;
+use crate::output::Output;
+
+/// List the messages in a store, newest first
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  nb messages --store sqlite://shop.db --status failed
+  nb messages --endpoint billing --session A-1
+  nb messages --type ChargePayment --since 2h --format json")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    store: StoreArgs,
+    /// The most messages to list
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// Go on from an earlier page, which ends with the number to pass
+    #[arg(long, value_name = "NUMBER")]
+    before: Option<u64>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+pub(crate) fn run(args: Args) -> Result<Outcome> {
+    args.store.run(async |store| {
+        let limit = args.limit as usize;
+        let mut query = args.filter.query(store).await?;
+        // One more tells whether there is another page.
+        (query.before, query.limit) = (args.before, Some(limit.saturating_add(1)));
+        let mut page = store.find(&query).await?;
+        let next = (page.len() > limit).then(|| page[limit - 1].sequence);
+        page.truncate(limit);
+
+        let messages = Vec::from_iter(page.iter().map(view::summary_json));
+        let json = json!({ "messages": messages, "nextBefore": next });
+        view::print(args.output, &json, || match next {
+            _ if page.is_empty() => "No messages match.".to_owned(),
+            Some(next) => format!(
+                "{}\nFor older ones, add --before {next}",
+                view::table(&page)
+            ),
+            None => view::table(&page),
+        })?;
+        if page.is_empty() {
+            explain_nothing(store, &query).await?;
+        }
+        Ok(Outcome::Fine)
+    })
+}
