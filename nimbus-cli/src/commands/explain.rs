@@ -1,5 +1,6 @@
 use anyhow::{Result, bail};
-use nimbus_core::catalog::Rule;
+use nimbus_core::{catalog::Rule, evolution::Change};
+use serde_json::json;
 
 use crate::{
     Outcome,
@@ -24,6 +25,17 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         args.output.print(&Rule::all(), overview)?;
         return Ok(Outcome::Fine);
     };
+    if let Some(change) = Change::ALL.iter().find(|change| change.id() == id) {
+        let (summary, fix) = (change.meaning(), change.advice());
+        args.output.print(
+            &json!({ "id": id, "summary": summary, "explanation": fix }),
+            || match fix {
+                "" => format!("change[{id}]: {summary}"),
+                _ => format!("change[{id}]: {summary}\n\nWhere it breaks someone, {fix}."),
+            },
+        )?;
+        return Ok(Outcome::Fine);
+    }
     let Some(rule) = Rule::find(&id) else {
         bail!("there is no rule `{id}`; these exist:\n{}", overview());
     };

@@ -342,14 +342,17 @@ fn the_reference_parser_accepts_a_hard_document_that_describes_real_envelopes() 
         .write(&encode_body(&request, &limits).unwrap(), &limits)
         .unwrap();
     folder.write("good.json", &envelope);
-    validate(&folder, &["good.json"]).ends(0, "valid");
-
-    // The same checks can fail.
     folder.write(
         "bad.json",
         folder.read("good.json").replace("[7,", "[\"7\","),
     );
-    validate(&folder, &["bad.json"]).ends(1, "span/0 must be integer");
+    let problems = validate(&folder, &["good.json", "bad.json"]).stdout;
+    assert_eq!(
+        problems,
+        "Hard.RequestQuote: data/message/span/0 must be integer\n"
+    );
+
+    // The parser's check can fail too.
     folder.write(
         "api.json",
         folder

@@ -72,6 +72,13 @@ fn diff_fails_only_on_a_breaking_change() {
 }
 
 #[test]
+fn explain_knows_the_ids_that_diff_shows() {
+    Folder::new()
+        .nb("explain required-field-added")
+        .ends(0, "make it an `Option`");
+}
+
+#[test]
 fn diff_names_the_file_that_it_cannot_read() {
     let folder = versions();
     let clean = export::<First>();

@@ -1,13 +1,13 @@
-//! The kinds of change, each with a stable id and advice.
+//! The kinds of change, each with a stable id, its meaning, and advice.
 
 use serde::{Serialize, Serializer};
 
 macro_rules! changes {
-    ($($name:ident = $id:literal, $advice:literal;)*) => {
+    ($($name:ident = $id:literal, $meaning:literal, $advice:literal;)*) => {
         /// A kind of change. Whether it breaks anyone depends on the case.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Change {
-            $(#[doc = concat!("`", $id, "`")] $name,)*
+            $(#[doc = $meaning] $name,)*
         }
 
         impl Change {
@@ -18,6 +18,13 @@ macro_rules! changes {
             pub fn id(self) -> &'static str {
                 match self {
                     $(Self::$name => $id,)*
+                }
+            }
+
+            /// What it is, in one line.
+            pub fn meaning(self) -> &'static str {
+                match self {
+                    $(Self::$name => $meaning,)*
                 }
             }
 
@@ -32,35 +39,93 @@ macro_rules! changes {
 }
 
 changes! {
-    MessageAdded = "message-added", "";
-    MessageRemoved = "message-removed", "keep the type and its handlers until nothing sends it and no queue holds it";
-    UrnChanged = "urn-changed", "keep the old identity with `urn = \"...\"` and `topic = \"...\"`, or add a new message beside the old one";
-    TopicChanged = "topic-changed", "keep the old topic with `topic = \"...\"`";
-    KindChanged = "kind-changed", "add a new message beside the old one";
-    BaseAdded = "base-added", "check that the base's consumers are meant to get this message";
-    BaseRemoved = "base-removed", "first have the base's consumers consume this message by name, where they still need it";
-    ReplyChanged = "reply-changed", "add a new command with the new reply";
-    SessionKeyChanged = "session-key-changed", "stop the senders and let the queues and blocked sessions empty, or add a new message";
-    OptionalFieldAdded = "optional-field-added", "";
-    OptionalFieldRemoved = "optional-field-removed", "";
-    RequiredFieldAdded = "required-field-added", "make it an `Option`, or give it `#[serde(default)]`";
-    RequiredFieldRemoved = "required-field-removed", "give it `#[serde(default)]` in one release, and remove it in a later one";
-    FieldMadeOptional = "field-made-optional", "keep writing a value until every consumer can do without one";
-    FieldMadeRequired = "field-made-required", "leave it optional, and check for it in the handler";
-    FieldRenamed = "field-renamed", "keep the old key with `#[serde(rename = \"...\")]`; if these are two fields, remove one and add the other in separate releases";
-    FieldDenied = "field-denied", "drop `#[serde(deny_unknown_fields)]` in one release, and change the fields in a later one";
-    FieldNameReused = "field-name-reused", "give the new field a name that was never used";
-    KeyRespelled = "key-respelled", "keep the old spelling with `#[serde(rename = \"...\")]`";
-    KeysClash = "keys-clash", "choose a name that differs by more than letter case and underscores, and that is no alias";
-    TypeChanged = "type-changed", "add a new optional field beside the old one";
-    TypeWidened = "type-widened", "send only values of the old type until every consumer has the new one";
-    TypeNarrowed = "type-narrowed", "keep the type, and check the value in the handler";
-    EnumValueAdded = "enum-value-added", "add it at the end, and do not send it until every consumer has it";
-    EnumValueRemoved = "enum-value-removed", "keep the variant, and stop sending it";
-    EnumValueRenumbered = "enum-value-renumbered", "keep the old numbers by writing them out, as in `Paid = 2`";
-    EnumValueRenamed = "enum-value-renamed", "keep the old name with `#[serde(rename = \"...\")]`";
-    EnumNotationChanged = "enum-notation-changed", "check that the external endpoint reads both numbers and names";
-    NotUnderstood = "not-understood", "test each version's bytes against the other; `#[schemars(with = \"...\")]` describes what a custom codec writes";
+    MessageAdded = "message-added",
+        "A message is new. This is safe.",
+        "";
+    MessageRemoved = "message-removed",
+        "A message is gone, but may still be sent, queued or waited for.",
+        "keep the type and its handlers until nothing sends it and no queue holds it";
+    UrnChanged = "urn-changed",
+        "A message has another URN, so each version passes over the other's messages.",
+        "keep the old identity with `urn = \"...\"` and `topic = \"...\"`, or add a new message beside the old one";
+    TopicChanged = "topic-changed",
+        "A message has another topic, so each version listens where the other does not send.",
+        "keep the old topic with `topic = \"...\"`";
+    KindChanged = "kind-changed",
+        "A command became an event, or an event a command.",
+        "add a new message beside the old one";
+    BaseAdded = "base-added",
+        "A message has a new base, whose consumers start to get it.",
+        "check that the base's consumers are meant to get this message";
+    BaseRemoved = "base-removed",
+        "A message has lost a base, whose consumers no longer get it.",
+        "first have the base's consumers consume this message by name, where they still need it";
+    ReplyChanged = "reply-changed",
+        "A command's reply was added or removed, or has another URN.",
+        "add a new command with the new reply";
+    SessionKeyChanged = "session-key-changed",
+        "A message has another session key, so old and new ones are not kept in order.",
+        "stop the senders and let the queues and blocked sessions empty, or add a new message";
+    OptionalFieldAdded = "optional-field-added",
+        "A field that may be absent is new. This is safe.",
+        "";
+    OptionalFieldRemoved = "optional-field-removed",
+        "A field that may be absent is gone. This is safe.",
+        "";
+    RequiredFieldAdded = "required-field-added",
+        "New consumers need a field that old messages lack.",
+        "make it an `Option`, or give it `#[serde(default)]`";
+    RequiredFieldRemoved = "required-field-removed",
+        "Old consumers need a field that new messages lack.",
+        "give it `#[serde(default)]` in one release, and remove it in a later one";
+    FieldMadeOptional = "field-made-optional",
+        "A value may now be null or absent. Only gaining a default is safe.",
+        "keep writing a value until every consumer can do without one";
+    FieldMadeRequired = "field-made-required",
+        "A value may no longer be null or absent.",
+        "leave it optional, and check for it in the handler";
+    FieldRenamed = "field-renamed",
+        "One field went and a like one came. An optional field loses its value silently.",
+        "keep the old key with `#[serde(rename = \"...\")]`; if these are two fields, remove one and add the other in separate releases";
+    FieldDenied = "field-denied",
+        "A field came or went, and the version without it denies unknown fields.",
+        "drop `#[serde(deny_unknown_fields)]` in one release, and change the fields in a later one";
+    FieldNameReused = "field-name-reused",
+        "A removed field's name is back with another type, and stored messages may still have the old one.",
+        "give the new field a name that was never used";
+    KeyRespelled = "key-respelled",
+        "A key or variant changed only in letter case, `_` or `-`. Only an external endpoint may mind.",
+        "keep the old spelling with `#[serde(rename = \"...\")]`";
+    KeysClash = "keys-clash",
+        "One version writes two keys that the other takes for one.",
+        "choose a name that differs by more than letter case and underscores, and that is no alias";
+    TypeChanged = "type-changed",
+        "A value has another type, and neither type holds all values of the other.",
+        "add a new optional field beside the old one";
+    TypeWidened = "type-widened",
+        "A value's type holds more than before, which old consumers may not read.",
+        "send only values of the old type until every consumer has the new one";
+    TypeNarrowed = "type-narrowed",
+        "A value's type holds less than old messages may have.",
+        "keep the type, and check the value in the handler";
+    EnumValueAdded = "enum-value-added",
+        "An enum has a variant that old consumers lack.",
+        "add it at the end, and do not send it until every consumer has it";
+    EnumValueRemoved = "enum-value-removed",
+        "An enum has lost a variant that old messages may have.",
+        "keep the variant, and stop sending it";
+    EnumValueRenumbered = "enum-value-renumbered",
+        "A variant has another number, and numbers are written.",
+        "keep the old numbers by writing them out, as in `Paid = 2`";
+    EnumValueRenamed = "enum-value-renamed",
+        "A variant has another name. This is safe where numbers are written.",
+        "keep the old name with `#[serde(rename = \"...\")]`";
+    EnumNotationChanged = "enum-notation-changed",
+        "An enum went from numbers to names, or back. Only an external endpoint may mind.",
+        "check that the external endpoint reads both numbers and names";
+    NotUnderstood = "not-understood",
+        "Something changed that the checker cannot read, so it counts as breaking.",
+        "test each version's bytes against the other; `#[schemars(with = \"...\")]` describes what a custom codec writes";
 }
 
 impl Serialize for Change {
