@@ -13,3 +13,6 @@ pub mod postgres;
 #[cfg(all(doctest, feature = "resolver"))]
 #[doc = include_str!("../../docs/operating.md")]
 mod operating_page {}
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/attributes.md")]
+mod attributes_page {}

@@ -78,18 +78,30 @@ pub trait Outcome<A> {
     fn into_answer(self) -> Result<A, HandlerError>;
 }
 
-// `A` has no bound of its own, or a wrong `reply = ...` would be reported at the handler too.
+// One blanket impl, or the compiler would offer the nearest one, with "expected" and "found" swapped.
 #[diagnostic::do_not_recommend]
-impl<A> Outcome<A> for A {
+impl<Returned, A: AnswerIn<Returned>> Outcome<A> for Returned {
     fn into_answer(self) -> Result<A, HandlerError> {
-        Ok(self)
+        A::take_from(self)
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<A, E: Into<BoxError>> Outcome<A> for Result<A, E> {
-    fn into_answer(self) -> Result<A, HandlerError> {
-        self.map_err(|error| HandlerError::Failed {
+/// [`Outcome`], seen from the answer. It asks nothing of the answer's type, or a wrong
+/// `reply = ...` would be reported at the handler too.
+pub trait AnswerIn<Returned>: Sized {
+    /// The answer, or the failure.
+    fn take_from(returned: Returned) -> Result<Self, HandlerError>;
+}
+
+impl<A> AnswerIn<A> for A {
+    fn take_from(returned: A) -> Result<A, HandlerError> {
+        Ok(returned)
+    }
+}
+
+impl<A, E: Into<BoxError>> AnswerIn<Result<A, E>> for A {
+    fn take_from(returned: Result<A, E>) -> Result<A, HandlerError> {
+        returned.map_err(|error| HandlerError::Failed {
             error: error.into(),
             type_name: type_name::<E>(),
         })

@@ -2,6 +2,8 @@
 
 mod declared;
 mod faults;
+mod handlers;
+mod page;
 mod projects;
 
 use nimbus_core::catalog::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry};

@@ -1,0 +1,6 @@
+use nimbus_core::consumes;
+
+#[consumes]
+async fn reserve() {}
+
+fn main() {}

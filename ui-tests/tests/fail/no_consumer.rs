@@ -1,0 +1,8 @@
+use nimbus_core::command;
+
+#[command]
+pub struct ChargePayment {
+    pub order_id: String,
+}
+
+fn main() {}
