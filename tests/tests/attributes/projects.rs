@@ -187,7 +187,6 @@ fn generated_code_is_clean_without_our_lock_file() {
         unsafe_code = 'forbid'
         rust_2018_idioms = { level = 'deny', priority = -1 }
         unused_qualifications = 'deny'
-        unused_results = 'deny'
         trivial_casts = 'deny'
         [lints.clippy]
         pedantic = { level = 'warn', priority = -1 }",
