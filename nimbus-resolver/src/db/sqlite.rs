@@ -51,6 +51,8 @@ pub(super) async fn connect(rest: &str, if_missing: IfMissing) -> Result<File, C
         .synchronous(SqliteSynchronous::Full)
         .pragma("fullfsync", "ON")
         .pragma("cache_size", "-32768")
+        // Else each statement that writes many rows keeps its undo log in a file.
+        .pragma("temp_store", "MEMORY")
         .pragma("wal_autocheckpoint", "8192")
         .pragma("journal_size_limit", "67108864")
         .statement_cache_capacity(256)

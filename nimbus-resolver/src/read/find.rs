@@ -97,7 +97,20 @@ pub(crate) async fn page(
             ),
             _ => ("DISTINCT stream", "m.stream = s.stream"),
         };
-        let streams = format!("(SELECT {columns} {}) s", counts(&filters, &mut parameters));
+        let mut streams = counts(&filters, &mut parameters);
+        for (column, key) in &filters {
+            // One look at its index rules out a stream that would be read to its end in vain.
+            if matches!(*column, SESSION | CONVERSATION) && lead != Some(column) {
+                streams += &format!(
+                    " AND (
+                        SELECT 1 FROM messages m WHERE m.{column} = {} AND m.stream = counts.stream
+                        ORDER BY m.sequence LIMIT 1
+                     ) IS NOT NULL",
+                    parameters.add(key.as_str())
+                );
+            }
+        }
+        let streams = format!("(SELECT {columns} {streams}) s");
         let each = newest(&format!("{join} AND {conditions}"));
         let picks = tx.dialect.for_each(&streams, &each);
         format!("{picks} ORDER BY pick.sequence DESC LIMIT {limit}")

@@ -59,6 +59,10 @@ async fn migrate(db: &dyn Database, if_missing: IfMissing) -> Result<Found> {
     let found = inspect(&mut tx).await?;
     tx.commit().await?;
     if behind(&found).is_none() {
+        // A store that was restored from a dump has lost its settings.
+        if matches!(found, Found::Version(VERSION)) && if_missing == IfMissing::Create {
+            db.adopt().await?;
+        }
         return Ok(found);
     }
 
