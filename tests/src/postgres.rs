@@ -98,6 +98,11 @@ impl Cluster {
         format!("postgres://nimbus:{password}@127.0.0.1:{port}/{database}")
     }
 
+    /// Where it listens.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     /// The password in its URLs.
     pub fn password(&self) -> &str {
         &self.password

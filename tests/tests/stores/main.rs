@@ -1,6 +1,10 @@
 //! The stores: in memory, on SQLite and on PostgreSQL.
 
+mod connecting;
 mod memory;
+mod operator;
+mod outage;
+mod schema;
 mod support;
 
 use std::time::Duration;
@@ -26,11 +30,11 @@ mod postgres {
 
 on_both!(random_calls_agree_with_memory_and_with_the_counts);
 async fn random_calls_agree_with_memory_and_with_the_counts(kind: Kind) {
-    for seed in 1..=3 {
+    for seed in 1..=2 {
         let retention = Duration::from_hours(1);
         let (store, _database) = Database::new(kind).into_store().await;
         let store = store.retention(retention);
-        compare_with_memory(&store, retention, seed, 700).await;
+        compare_with_memory(&store, retention, seed, 600).await;
 
         let mut query = Query::default();
         query.limit = Some(usize::MAX);

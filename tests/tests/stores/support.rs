@@ -6,6 +6,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use nimbus_core::store::{Arrival, Change, Outcome, Query, Status, Store};
 use nimbus_resolver::SqlStore;
 use nimbus_tests::postgres::Cluster;
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection};
 use tempfile::TempDir;
 
 /// Makes `NAME::sqlite` and `NAME::postgres` from `async fn NAME(Kind)`.
@@ -52,6 +54,33 @@ impl Database {
 
     pub fn file(&self) -> PathBuf {
         self.folder.path().join("store.db")
+    }
+
+    /// Runs SQL behind the store's back. On PostgreSQL, plain names are in the store's schema.
+    pub async fn sql(&self, sql: &str) {
+        if self.kind == Kind::Postgres {
+            Cluster::shared().sql(&self.url, &format!("SET search_path = nimbus; {sql}"));
+            return;
+        }
+        let options = SqliteConnectOptions::new()
+            .filename(self.file())
+            .create_if_missing(true);
+        let options = options.busy_timeout(Duration::from_secs(120));
+        let mut connection = options.connect().await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(sql))
+            .execute(&mut connection)
+            .await
+            .unwrap();
+        connection.close().await.unwrap();
+    }
+
+    /// Something that changes whenever the database does.
+    pub fn fingerprint(&self) -> Vec<u8> {
+        let objects = "SELECT relname, xmin FROM pg_class WHERE oid >= 16384 ORDER BY 1";
+        match self.kind {
+            Kind::Sqlite => std::fs::read(self.file()).unwrap(),
+            Kind::Postgres => Cluster::shared().sql(&self.url, objects).into_bytes(),
+        }
     }
 
     pub async fn into_store(self) -> (SqlStore, Self) {
