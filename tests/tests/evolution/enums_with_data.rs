@@ -97,6 +97,13 @@ retyped! { untagged_variants_renamed_and_reordered
     same [Id::Flag(true) => Id::Yes(true), Id::List(vec![1]) => Id::Many(vec![1])]
 }
 
+retyped! { untagged_number_moved_before_a_string_that_looks_like_one
+    old (Id) { #[payload] #[serde(untagged)] pub enum Id { Text(String), Number(u8) } }
+    new (Id) { #[payload] #[serde(untagged)] pub enum Id { Number(u8), Text(String) } }
+    finds []
+    same [Id::Text("7".into()) => Id::Text("7".into()), Id::Number(7) => Id::Number(7)]
+}
+
 retyped! { untagged_variant_added
     old (Id) { #[payload] #[serde(untagged)] pub enum Id { Flag(bool) } }
     new (Id) { #[payload] #[serde(untagged)] pub enum Id { Flag(bool), List(Vec<u8>) } }

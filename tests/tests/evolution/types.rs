@@ -150,6 +150,19 @@ retyped! { map_keys_become_numbers
     same [[("7".into(), 1)].into() => [(7, 1)].into()] only_old [[("a".into(), 1)].into()]
 }
 
+retyped! { map_keys_become_uuids
+    old (BTreeMap<String, u8>) new (BTreeMap<uuid::Uuid, u8>)
+    finds ["type-narrowed v{key}"]
+    same [[(uuid::Uuid::max().to_string(), 1)].into() => [(uuid::Uuid::max(), 1)].into()]
+    only_old [[("a".into(), 1)].into()]
+}
+
+retyped! { map_keys_widened
+    old (Vec<BTreeMap<u8, bool>>) new (Vec<BTreeMap<u64, bool>>)
+    finds ["type-widened v[]{key}"]
+    same [vec![[(7, true)].into()] => vec![[(7, true)].into()]] only_new [vec![[(256, true)].into()]]
+}
+
 pub mod as_text {
     use nimbus_core::__private::serde::{Deserialize, Deserializer, Serializer, de::Error};
 

@@ -1,12 +1,16 @@
 //! The catalog in AsyncAPI's terms.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use nimbus_core::catalog::{Catalog, Kind, MessageEntry, Schema};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{ids::Ids, schemas::Schemas};
+use super::{
+    ids::Ids,
+    schemas::Schemas,
+    services::{Service, Services},
+};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,46 +33,6 @@ pub(super) struct Info {
 struct Components {
     messages: BTreeMap<String, Value>,
     schemas: BTreeMap<String, Value>,
-}
-
-/// One endpoint, with the URNs that it sends and receives.
-#[derive(Default)]
-pub(super) struct Service<'a> {
-    description: &'a str,
-    sends: BTreeSet<&'a str>,
-    receives: BTreeSet<&'a str>,
-}
-
-pub(super) type Services<'a> = BTreeMap<&'a str, Service<'a>>;
-
-pub(super) fn services(catalog: &Catalog) -> Services<'_> {
-    let mut services = Services::new();
-    for endpoint in &catalog.endpoints {
-        let service = services.entry(&endpoint.name).or_default();
-        service
-            .sends
-            .extend(endpoint.produces.iter().map(String::as_str));
-        service
-            .receives
-            .extend(endpoint.consumes.iter().map(String::as_str));
-        if service.description.is_empty() {
-            service.description = &endpoint.description;
-        }
-    }
-    for handler in &catalog.consumers {
-        let service = services
-            .entry(handler.endpoint.as_ref().unwrap_or(&handler.function))
-            .or_default();
-        service
-            .sends
-            .extend(handler.produces.iter().map(String::as_str));
-        if !handler.draining {
-            service
-                .receives
-                .extend(handler.consumes.iter().map(String::as_str));
-        }
-    }
-    services
 }
 
 impl Document {

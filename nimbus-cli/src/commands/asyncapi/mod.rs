@@ -1,6 +1,7 @@
 mod document;
 mod ids;
 mod schemas;
+mod services;
 
 use std::path::{Path, PathBuf};
 
@@ -46,7 +47,7 @@ enum Syntax {
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
     let catalog = args.source.load()?;
-    let mut services = document::services(&catalog);
+    let mut services = services::services(&catalog);
     if let Some(wanted) = &args.endpoint {
         let known = services.keys().copied().collect::<Vec<_>>().join(", ");
         services.retain(|name, _| name == wanted);
