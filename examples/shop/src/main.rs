@@ -1,9 +1,11 @@
 //! The whole shop in one process, on the in-memory transport.
 
+#[cfg(feature = "sqlite")]
+mod incident;
 mod print;
 
 use nimbus_core::store::{Query, Status, Summary};
-use nimbus_core::{Bus, Result, endpoint};
+use nimbus_core::{Bus, BusBuilder, Result, endpoint};
 use shop_contracts::{OrderLine, PlaceOrder, SetCardLimit, TrackOrder};
 
 /// Where customers order. It only sends.
@@ -12,13 +14,29 @@ struct Storefront;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
+    match std::env::args_os().nth(1) {
+        None => tour().await,
+        #[cfg(feature = "sqlite")]
+        Some(mode) if mode == "incident" => incident::run().await,
+        Some(_) => {
+            eprintln!("usage: cargo run -p shop");
+            eprintln!("       cargo run -p shop --features sqlite -- incident");
+            std::process::exit(2)
+        }
+    }
+}
+
+fn shop() -> BusBuilder {
     let mut builder = Bus::builder()
         .send_only::<Storefront>()
         .middleware(print::delivery);
     builder = shop_ordering::host(builder);
     builder = shop_inventory::host(builder);
-    builder = shop_billing::host(builder);
-    let bus = builder.start().await?;
+    shop_billing::host(builder)
+}
+
+async fn tour() -> Result<()> {
+    let bus = shop().start().await?;
 
     print::heading("The catalog");
     print::catalog(bus.catalog());
@@ -40,12 +58,7 @@ async fn main() -> Result<()> {
     print::heading(
         "With a higher limit the payment is resubmitted, and the order goes on in order",
     );
-    bus.send(SetCardLimit {
-        customer: "bob".into(),
-        limit_cents: 50_000,
-    })
-    .await?;
-    bus.idle().await;
+    raise_limit(&bus, "bob").await?;
     for failed in with_status(&bus, Status::Failed).await? {
         bus.resubmit(&failed.endpoint, &failed.message_id).await?;
     }
@@ -67,6 +80,16 @@ async fn place(bus: &Bus, order_id: &str, customer: &str, price_cents: u64) -> R
         order_id: order_id.into(),
         customer: customer.into(),
         lines,
+    })
+    .await?;
+    bus.idle().await;
+    Ok(())
+}
+
+async fn raise_limit(bus: &Bus, customer: &str) -> Result<()> {
+    bus.send(SetCardLimit {
+        customer: customer.into(),
+        limit_cents: 50_000,
     })
     .await?;
     bus.idle().await;

@@ -4,6 +4,8 @@
 mod asyncapi;
 mod check;
 mod completions;
+#[cfg(feature = "resolver")]
+mod console;
 mod diff;
 mod explain;
 mod export;
@@ -48,5 +50,7 @@ commands! {
     Resubmit => resolver::resubmit,
     #[cfg(feature = "resolver")]
     Skip => resolver::skip,
+    #[cfg(feature = "resolver")]
+    Console => console,
     Completions => completions,
 }

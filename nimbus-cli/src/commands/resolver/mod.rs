@@ -20,10 +20,14 @@ pub(crate) struct StoreArgs {
 }
 
 impl StoreArgs {
+    pub(crate) fn url(&self) -> Option<&str> {
+        self.store.as_deref().filter(|url| !url.is_empty())
+    }
+
     /// Opens the store, which must exist, and works on it.
     pub(crate) fn run<T>(&self, work: impl AsyncFnOnce(&SqlStore) -> Result<T>) -> Result<T> {
-        let url = self.store.as_deref().filter(|url| !url.is_empty());
-        let url = url.context("no store is named: pass --store URL, or set NIMBUS_STORE")?;
+        let url =
+            (self.url()).context("no store is named: pass --store URL, or set NIMBUS_STORE")?;
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.enable_all().build()?.block_on(async {
             let store = nimbus_resolver::open(url).await?;

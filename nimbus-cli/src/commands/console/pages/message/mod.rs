@@ -1,0 +1,144 @@
+//! One message at one endpoint.
+//!
+//! Its URL holds its number in the store, since its id can be any text of any length.
+
+mod content;
+mod history;
+
+use axum::{Extension, extract::Path, http::header, response::IntoResponse};
+use maud::{Markup, html};
+use nimbus_core::{
+    Envelope,
+    store::{ActionKind, Query, Record, Status, Store, StoreError, Summary},
+};
+use nimbus_resolver::SqlStore;
+
+use super::sessions::{FIRST_WAITING, queue};
+use crate::commands::console::{
+    actions::select_one,
+    page::{Page, Problem, Section, Visiting},
+    view::{
+        messages,
+        parts::{badge, heading, shared},
+        text::{block, line, type_name},
+        time::ago,
+    },
+};
+
+const GONE: Problem = Problem::NotFound(
+    "The store has no such message. Completed and skipped ones are dropped after its retention.",
+);
+
+pub(crate) async fn by_number(
+    store: &SqlStore,
+    number: &str,
+) -> Result<Option<Summary>, StoreError> {
+    let Ok(number) = number.parse::<u64>() else {
+        return Ok(None);
+    };
+    let mut query = Query::default();
+    (query.before, query.limit) = (Some(number.saturating_add(1)), Some(1));
+    let nearest = store.find(&query).await?.pop();
+    Ok(nearest.filter(|message| message.sequence == number))
+}
+
+async fn record(store: &SqlStore, number: &str) -> Result<Record, Problem> {
+    let message = by_number(store, number).await?.ok_or(GONE)?;
+    let record = store.record(&message.endpoint, &message.message_id).await?;
+    record.ok_or(GONE)
+}
+
+pub(crate) async fn show(
+    Extension(visit): Visiting,
+    Path(number): Path<String>,
+) -> Result<Page, Problem> {
+    let store = visit.console.store()?;
+    let record = record(store, &number).await?;
+    let message = &record.summary;
+    let envelope = Envelope::from_slice(&record.bytes);
+    let actionable = select_one(store, message, ActionKind::Skip).await?.count() > 0;
+    let name = type_name(&message.message_type);
+    let content = html! {
+        (heading(
+            html! { (line(&name, 80)) " " span id="status" { (badge(message.status)) } },
+            html! { "At " (shared("endpoint", &message.endpoint, 60)) ", received " (ago(message.received_at)) "." },
+            html! { @if actionable { (messages::buttons(&visit, message)) } },
+        ))
+        @if let Some(reason) = &message.reason {
+            div.notice.(if message.status.is_failure() { "bad" } else { "quiet" }) id="reason" {
+                @if !message.status.is_failure() { p { "It was set aside because:" } }
+                (block(reason, history::MOST_OF_ERROR))
+                @if message.status.is_failure() && !actionable {
+                    p { "The broker's error or skipped queue keeps this message. To run it again, move it back there." }
+                }
+            }
+        }
+        div.split id="details" {
+            div {
+                (session(store, message).await?)
+                (content::body(&record, envelope.as_ref()))
+                (history::attempts(&record))
+                (history::conversation(store, message).await?)
+            }
+            div { (content::metadata(&record, envelope.as_ref().ok())) }
+        }
+    };
+    Ok(Page::live(Section::Messages, name, content))
+}
+
+/// The bytes as they arrived, as a file that no browser renders.
+pub(crate) async fn bytes(
+    Extension(visit): Visiting,
+    Path(number): Path<String>,
+) -> Result<impl IntoResponse, Problem> {
+    let record = record(visit.console.store()?, &number).await?;
+    let file = format!(
+        "attachment; filename=message-{}.json",
+        record.summary.sequence
+    );
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
+        (header::CONTENT_DISPOSITION, file),
+    ];
+    Ok((headers, record.bytes))
+}
+
+/// What it blocks, or what blocks it.
+async fn session(store: &SqlStore, message: &Summary) -> Result<Markup, StoreError> {
+    let Some(key) = &message.session else {
+        return Ok(html! {});
+    };
+    if message.blocks_session {
+        let waiting = store.waiting(&message.endpoint, key, FIRST_WAITING).await?;
+        return Ok(html! {
+            section.card id="session" {
+                header { h2 { "It blocks session " span.mono { (line(key, 60)) } } }
+                (queue(message, &waiting))
+                @if waiting.is_empty() { p.more { "Nothing waits behind it yet." } }
+            }
+        });
+    }
+    let mut blockers = Vec::new();
+    if message.status == Status::Deferred {
+        let mut query = Query::default();
+        (query.endpoint, query.session) = (Some(message.endpoint.clone()), Some(key.clone()));
+        for &status in Status::ALL.iter().filter(|status| status.is_failure()) {
+            query.status = Some(status);
+            let failures = store.find(&query).await?.into_iter();
+            blockers.extend(failures.filter(|failure| failure.blocks_session));
+        }
+    }
+    Ok(html! {
+        @if !blockers.is_empty() {
+            section.card id="session" {
+                header { h2 { "It waits behind" } }
+                @for blocker in &blockers {
+                    div.row {
+                        span.lead { (badge(blocker.status)) }
+                        div.grow { (messages::link(blocker)) (messages::reason(blocker)) }
+                    }
+                }
+            }
+        }
+    })
+}

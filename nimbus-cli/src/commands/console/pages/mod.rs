@@ -1,0 +1,11 @@
+//! One module per page. None changes a message.
+
+pub(super) mod catalog;
+pub(super) mod confirm;
+pub(super) mod contract;
+pub(super) mod failures;
+pub(super) mod message;
+pub(super) mod overview;
+pub(super) mod search;
+pub(super) mod sessions;
+pub(super) mod sign_in;

@@ -1,0 +1,165 @@
+//! What needs attention, then every endpoint in numbers.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use axum::{
+    Extension,
+    response::{IntoResponse, Redirect, Response},
+};
+use maud::{Markup, html};
+use nimbus_core::{catalog::Severity, store::Status};
+use nimbus_resolver::operator::{BlockedSession, EndpointCounts};
+
+use super::failures;
+use crate::commands::console::{
+    page::{Page, Problem, Section, Visit, Visiting},
+    params::Params,
+    view::{
+        messages,
+        parts::{empty, heading, label, search_link, shared, tone},
+        text::{counted, line, number},
+        time::ago,
+    },
+};
+
+/// How many sessions, and how many kinds of failure, it shows.
+const FEW: usize = 4;
+
+/// From what is worst to what is over.
+const COLUMNS: [Status; 7] = [
+    Status::Failed,
+    Status::DeadLettered,
+    Status::Unsupported,
+    Status::Deferred,
+    Status::Pending,
+    Status::Completed,
+    Status::Skipped,
+];
+
+/// The counts of several endpoints, added up.
+#[derive(Default)]
+pub(crate) struct Totals {
+    statuses: BTreeMap<Status, u64>,
+    pub blocked_sessions: u64,
+}
+
+impl Totals {
+    pub(crate) fn of<'a>(endpoints: impl IntoIterator<Item = &'a EndpointCounts>) -> Self {
+        let mut totals = Self::default();
+        for endpoint in endpoints {
+            totals.blocked_sessions += endpoint.blocked_sessions;
+            for (&status, count) in &endpoint.statuses {
+                *totals.statuses.entry(status).or_default() += count;
+            }
+        }
+        totals
+    }
+
+    pub(crate) fn failures(&self) -> u64 {
+        let failures = Status::ALL.iter().filter(|status| status.is_failure());
+        failures.map(|&status| self.count(status)).sum()
+    }
+
+    fn count(&self, status: Status) -> u64 {
+        self.statuses.get(&status).copied().unwrap_or_default()
+    }
+}
+
+pub(crate) async fn show(Extension(visit): Visiting) -> Result<Response, Problem> {
+    let Ok(store) = visit.console.store() else {
+        return Ok(Redirect::to("/catalog").into_response());
+    };
+    let mut endpoints = store.counts().await?;
+    endpoints.sort_by_key(|each| Reverse((each.blocked_sessions, Totals::of([each]).failures())));
+    let totals = Totals::of(&endpoints);
+    let sessions = store.blocked_sessions(None, None, FEW).await?;
+    let groups = store.failure_groups(None, FEW).await?;
+    let errors = visit.console.system().await?.report.count(Severity::Error) as u64;
+
+    let verdict = match (totals.failures(), errors) {
+        (0, 0) => "Nothing needs attention.".to_owned(),
+        (0, _) => "No message needs attention, but the catalog does.".to_owned(),
+        (1, _) => "1 message needs attention.".to_owned(),
+        (failures, _) => format!("{} messages need attention.", number(failures)),
+    };
+    let by_status = |status: Status| {
+        let url = Params::of("status", status).url("/messages");
+        tile(label(status), totals.count(status), tone(status), &url)
+    };
+    let content = html! {
+        (heading(html! { "Overview" }, html! { (verdict) }, html! {}))
+        @if errors > 0 {
+            p.notice.bad id="violations" { a href="/catalog" { "The catalog has " (counted(errors, "error")) "." } }
+        }
+        div.tiles id="tiles" {
+            (tile("Failures", totals.failures(), "bad", "/failures"))
+            (tile("Blocked sessions", totals.blocked_sessions, "bad", "/sessions"))
+            @for status in [Status::Deferred, Status::Pending, Status::Completed] { (by_status(status)) }
+        }
+        @if !sessions.is_empty() {
+            section.card id="blocked" {
+                header { h2 { "Blocked the longest" } a href="/sessions" { "All blocked sessions" } }
+                @for session in &sessions { (blocked(&visit, session)) }
+            }
+        }
+        @if !groups.is_empty() {
+            section.card id="failing" {
+                header { h2 { "Most common failures" } a href="/failures" { "All failures" } }
+                @for group in &groups { (failures::row(&visit, group)) }
+            }
+        }
+        section.card id="endpoints" {
+            header { h2 { "Endpoints" } }
+            @if endpoints.is_empty() {
+                (empty("No service has used this store yet", html! { "An endpoint appears here as soon as it starts with " code { ".store(..)" } "." }))
+            } @else { (table(&endpoints)) }
+        }
+    };
+    Ok(Page::live(Section::Overview, "Overview", content).into_response())
+}
+
+fn tile(name: &str, count: u64, tone: &str, url: &str) -> Markup {
+    html! { a.tile.(if count > 0 { tone } else { "quiet" }) href=(url) { span { (name) } strong { (number(count)) } } }
+}
+
+fn blocked(visit: &Visit, session: &BlockedSession) -> Markup {
+    let blocker = &session.blocker;
+    html! {
+        div.row id={ "s" (blocker.sequence) } {
+            span.lead.mono { (line(blocker.session.as_deref().unwrap_or_default(), 36)) }
+            div.grow {
+                (messages::link(blocker))
+                span.dim { " at " (line(&blocker.endpoint, 40)) " · " (ago(blocker.updated_at)) " · " (number(session.waiting)) " waiting" }
+                (messages::reason(blocker))
+            }
+            div.tools { (messages::buttons(visit, blocker)) }
+        }
+    }
+}
+
+fn table(endpoints: &[EndpointCounts]) -> Markup {
+    html! {
+        div.scroll { table {
+            thead { tr {
+                th { "Endpoint" } th.number { "Blocked" }
+                @for status in COLUMNS { th.number { (label(status)) } }
+            } }
+            tbody {
+                @for each in endpoints {
+                    @let here = Params::of("endpoint", &each.endpoint);
+                    tr {
+                        td.name { (shared("endpoint", &each.endpoint, 60)) }
+                        @if each.blocked_sessions == 0 { td.number.zero { "0" } } @else {
+                            td.number.figure.bad { a href=(here.url("/sessions")) { (number(each.blocked_sessions)) } }
+                        }
+                        @for status in COLUMNS {
+                            @if let Some(&count) = each.statuses.get(&status) {
+                                td.number.figure.(tone(status)) { (search_link(&here.with("status", status), html! { (number(count)) })) }
+                            } @else { td.number.zero { "0" } }
+                        }
+                    }
+                }
+            }
+        } }
+    }
+}

@@ -1,0 +1,155 @@
+//! Resubmit and skip, singly and in bulk.
+
+use nimbus_core::store::Change;
+
+use crate::shop::{COMPLETED, DEFERRED, FAILED, Shop, arrival, failure};
+use crate::support::Console;
+
+/// One blocked order for each number.
+pub(crate) fn fail(shop: &Shop, numbers: std::ops::Range<u32>, error: &str) {
+    let changes = numbers.flat_map(|number| {
+        let id = format!("m-{number}");
+        let arrival = arrival(&id, "ShipOrder", &format!("B-{number}"), 300);
+        [
+            Change::Admit(arrival),
+            failure(&id, &format!("{error} {number}")),
+        ]
+    });
+    shop.apply("shipping", &Vec::from_iter(changes));
+}
+
+#[test]
+fn a_resubmit_releases_the_session_and_acts_once() {
+    let shop = Shop::new();
+    let console = Console::on(&shop);
+    let form = console.page("/sessions?endpoint=billing").form("/act");
+    let done = console.post("/act", &form);
+    assert!(
+        done.header("location")
+            .starts_with("/sessions?endpoint=billing&")
+    );
+    console
+        .follow(done)
+        .says(&["Resubmitted 1 message.", "No blocked sessions"]);
+    assert_eq!(shop.statuses(), ["Completed", "Pending", "Pending"]);
+
+    // It fails again, and the same request arrives again.
+    shop.apply("billing", &[failure_later()]);
+    console
+        .post("/act", &form)
+        .is(409)
+        .says(&["Nothing was changed"]);
+    assert_eq!(shop.statuses(), ["Completed", "Deferred", "Failed"]);
+}
+
+fn failure_later() -> Change {
+    let mut again = failure(FAILED, "card declined");
+    if let Change::Finish(outcome) = &mut again {
+        outcome.at = std::time::SystemTime::now();
+    }
+    again
+}
+
+#[test]
+fn of_several_operators_at_once_one_acts() {
+    let shop = Shop::new();
+    let consoles = [Console::on(&shop), Console::on(&shop)];
+    let forms = consoles
+        .each_ref()
+        .map(|each| each.message(FAILED).form("/act"));
+    let mut statuses = std::thread::scope(|scope| {
+        let (consoles, forms) = (&consoles, &forms);
+        let post = |n: usize| scope.spawn(move || consoles[n].post("/act", &forms[n]).status);
+        [0, 1, 0, 1].map(post).map(|thread| thread.join().unwrap())
+    });
+    statuses.sort();
+    assert_eq!(statuses, [303, 409, 409, 409]);
+    assert_eq!(
+        consoles[0]
+            .message(FAILED)
+            .text()
+            .matches("Resubmitted by")
+            .count(),
+        1
+    );
+}
+
+#[test]
+fn a_skip_asks_first_and_each_status_offers_what_it_allows() {
+    let shop = Shop::new();
+    let console = Console::on(&shop);
+    console.message(COMPLETED).lacks("Skip…").lacks("Resubmit");
+    let page = console.message(DEFERRED).lacks("Resubmit");
+    let question = console.page(&page.link("Skip…"));
+    let question = question.says(&["Skip 1 message?", "cannot be undone", "RefundPayment"]);
+    assert_eq!(shop.statuses(), ["Completed", "Deferred", "Failed"]);
+    console
+        .follow(console.post("/act", &question.form("/act")))
+        .says(&["Skipped by console"]);
+    assert_eq!(shop.statuses(), ["Completed", "Skipped", "Failed"]);
+}
+
+#[test]
+fn ticked_messages_are_acted_on_together() {
+    let shop = Shop::new();
+    fail(&shop, 0..2, "no stock");
+    let console = Console::on(&shop);
+    let picks = console.page("/messages").values("name=\"pick\"", "value");
+    let [_, second, deferred, blocker] = &picks[..] else {
+        panic!("{picks:?}");
+    };
+    console
+        .page("/confirm?action=skip")
+        .says(&["Nothing to skip"]);
+    let picks = format!("pick={blocker}&pick={deferred}&pick={second}");
+    let question = console.page(&format!("/confirm?action=resubmit&{picks}"));
+    question.says(&["Resubmit 2 messages?", "Left out: 1 selected message"]);
+
+    let form = console
+        .page(&format!("/confirm?action=skip&{picks}"))
+        .form("/act");
+    assert_eq!(shop.nb("resubmit m-0").code, 0);
+    let done = console.follow(console.post("/act", &form));
+    done.says(&["Skipped 2 messages. Left 1 message that had changed"]);
+    assert_eq!(
+        shop.statuses(),
+        ["Failed", "Pending", "Completed", "Skipped", "Skipped"]
+    );
+}
+
+#[test]
+fn a_bulk_action_takes_what_was_counted_and_no_more() {
+    let shop = Shop::new();
+    fail(&shop, 0..60, "no stock for item");
+    let console = Console::on(&shop);
+    let question = console.page("/failures").link("Resubmit all…");
+    let stale = console
+        .page(&question)
+        .says(&["Resubmit 60 messages?", "60 at shipping"]);
+    assert_eq!(shop.nb("skip m-7").code, 0);
+    console.post("/act", &stale.form("/act")).is(409);
+
+    let form = console.page(&question).form("/act");
+    fail(&shop, 60..61, "no stock for item");
+    console
+        .follow(console.post("/act", &form))
+        .says(&["Resubmitted 59 messages."]);
+    console.post("/act", &form).is(409);
+    assert_eq!(
+        shop.column("messages --status failed", "messageId"),
+        ["m-60", FAILED]
+    );
+
+    let question = console
+        .page("/messages?session=A-1&since=36500d")
+        .link("Skip all…");
+    let form = console
+        .page(&question)
+        .says(&["Skip 2 messages?"])
+        .form("/act");
+    console.post("/act", &form).is(303);
+    assert_eq!(
+        shop.column("messages --status skipped", "messageId"),
+        ["m-7", DEFERRED, FAILED]
+    );
+}

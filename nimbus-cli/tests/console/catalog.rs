@@ -1,0 +1,123 @@
+//! The catalog, from the store and from an export.
+
+use nimbus_core::catalog::{Catalog, ConsumerEntry, EndpointEntry, Location, MessageEntry, Schema};
+use nimbus_core::store::Store;
+use serde_json::json;
+
+use crate::shop::{Shop, block_on};
+use crate::support::Console;
+
+fn charge() -> MessageEntry {
+    let schema = json!({
+        "type": "object",
+        "properties": { "orderId": { "type": "string", "description": "Which order." } },
+        "required": ["orderId"],
+    });
+    MessageEntry::command("Shop", "Charge").with_schema(Schema::new(schema.clone(), schema))
+}
+
+fn billing(line: u32) -> Catalog {
+    let charged = MessageEntry::event("Shop", "Charged");
+    let handler = ConsumerEntry::new("billing::charge", "billing").consuming(&charge());
+    let handler = handler
+        .producing(&charged)
+        .at(Location::new("billing", "src/lib.rs", line));
+    Catalog::new()
+        .with_endpoint(EndpointEntry::new("billing"))
+        .with_consumer(handler)
+        .with_message(charge())
+        .with_message(charged)
+}
+
+fn storefront() -> Catalog {
+    Catalog::new()
+        .with_endpoint(EndpointEntry::new("storefront").producing(&charge()))
+        .with_message(charge())
+}
+
+pub(crate) fn register(shop: &Shop, endpoint: &str, catalog: &Catalog) {
+    block_on(async {
+        let store = nimbus_resolver::connect(&shop.url).await.unwrap();
+        store
+            .register(&[endpoint.to_owned()], catalog)
+            .await
+            .unwrap();
+        store.close().await;
+    });
+}
+
+#[test]
+fn the_services_catalogs_are_drawn_as_one() {
+    let shop = Shop::empty();
+    register(&shop, "billing", &billing(10));
+    // It links billing's handler too, from another commit.
+    let mut both = storefront();
+    both.merge(billing(14));
+    register(&shop, "storefront", &both);
+    let console = Console::on(&shop);
+    let page = console.page("/catalog").lacks("multiple-consumers").says(&[
+        "2 endpoints, 1 command and 1 event",
+        "Producers Messages Consumers",
+        "Name Owner Sent by Charge billing billing::charge storefront",
+        "Charged None billing billing::charge",
+    ]);
+    assert_eq!(page.values("class=\"edge command\"", "d").len(), 2);
+    assert_eq!(page.values("class=\"edge event\"", "d").len(), 1);
+    console
+        .page("/catalog?endpoint=storefront")
+        .says(&["Charge"])
+        .lacks("Charged");
+
+    let contract = &page.values("class=\"node command\"", "href")[0];
+    console.page(contract).says(&[
+        "Charge command",
+        "orderId string Which order.",
+        "Owner billing",
+    ]);
+    console.get("/catalog/contract?urn=other").is(404);
+}
+
+#[test]
+fn two_owners_in_two_services_are_a_violation() {
+    let shop = Shop::empty();
+    register(&shop, "billing", &billing(10));
+    let risk = ConsumerEntry::new("risk::score", "risk").consuming(&charge());
+    register(
+        &shop,
+        "risk",
+        &Catalog::new().with_consumer(risk).with_message(charge()),
+    );
+    let console = Console::on(&shop);
+    console.page("/").says(&["The catalog has 1 error."]);
+    console
+        .page("/catalog")
+        .says(&["multiple-consumers", "risk::score", "fix:", "2 consumers"]);
+    console
+        .page("/catalog/contract?urn=urn:message:Shop:Charge")
+        .says(&["multiple-consumers"]);
+}
+
+#[test]
+fn an_export_replaces_the_stores_catalog_and_needs_no_store() {
+    let shop = Shop::empty();
+    register(&shop, "billing", &billing(10));
+    std::fs::write(
+        shop.folder.path().join("front.json"),
+        storefront().to_json(),
+    )
+    .unwrap();
+    let console = Console::start(&mut shop.command("console --port 0 --catalog front.json"));
+    let page = console.page("/catalog").lacks("billing::charge");
+    page.says(&["from front.json", "no-consumer", "No owner in this catalog"]);
+
+    let alone = "console --port 0 --catalog front.json --partial --store=";
+    let console = Console::start(&mut shop.command(alone));
+    console
+        .follow(console.get("/"))
+        .says(&["No owner in this catalog"])
+        .lacks("no-consumer");
+    console
+        .get("/messages")
+        .is(404)
+        .says(&["This console has no store"]);
+}

@@ -1,0 +1,17 @@
+//! `nb console`, over HTTP and in a browser. Every server here listens on loopback.
+
+#![cfg(unix)]
+
+mod access;
+mod actions;
+mod browser;
+mod catalog;
+mod hostile;
+mod pages;
+#[allow(dead_code, unreachable_pub)]
+#[path = "../../../tests/src/postgres.rs"]
+mod postgres;
+#[allow(dead_code)]
+#[path = "../resolver/shop.rs"]
+mod shop;
+mod support;
