@@ -1,5 +1,6 @@
 //! What the integration tests share.
 
+pub mod fixture;
 pub mod proxy;
 pub mod rabbitmq;
 

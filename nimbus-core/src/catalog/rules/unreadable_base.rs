@@ -16,8 +16,11 @@ field optional in the base. Bases at any depth are compared.",
 fn check(index: &Index<'_>, found: &mut Vec<Violation>) {
     let mut readings = Readings::default();
     for (id, contract) in index.contracts.iter().enumerate() {
+        let has_schema = contract
+            .entries()
+            .any(|each| !each.schema.written.is_null());
         // A fault has its message's problem, if any.
-        if contract.bases.is_empty() || contract.entry.is_fault() {
+        if contract.bases.is_empty() || !has_schema || contract.entry.is_fault() {
             continue;
         }
         let bases = index.identities(id).into_iter().skip(1);
