@@ -45,7 +45,16 @@ pub(crate) fn text(text: impl Display) -> Result<()> {
 
 /// Prints one JSON document.
 pub(crate) fn json(value: &impl Serialize) -> Result<()> {
-    raw((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+    // JSON lets a string hold characters past ASCII's controls that a terminal acts on.
+    let mut json = String::new();
+    for character in serde_json::to_string_pretty(value)?.chars() {
+        if character > '~' && printable(character.encode_utf8(&mut [0; 4])).starts_with('\\') {
+            json += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            json.push(character);
+        }
+    }
+    raw((json + "\n").as_bytes())
 }
 
 /// Prints a document byte for byte. A reader that has left is no error, so that the exit code

@@ -51,7 +51,9 @@ fn system(contracts: usize) -> Catalog {
         let location = Location::new(endpoint(number), "src/lib.rs", number as u32);
         for copy in 0..2 - number % 2 {
             let handler = ConsumerEntry::new(format!("handle_{number}_{copy}"), endpoint(number));
-            catalog.consumers.push(handler.consuming(&message).at(location.clone()));
+            catalog
+                .consumers
+                .push(handler.consuming(&message).at(location.clone()));
         }
         if number % 20 == 0 {
             catalog.endpoints.push(EndpointEntry::new(endpoint(number)));
@@ -75,5 +77,8 @@ fn best_time(catalog: &Catalog) -> Duration {
 fn main() {
     let [small, large] = [1_000, 10_000].map(|contracts| best_time(&system(contracts)));
     println!("1,000 contracts: {small:.2?}");
-    println!("10,000 contracts: {large:.2?} ({:.1} times as long)", large.div_duration_f64(small));
+    println!(
+        "10,000 contracts: {large:.2?} ({:.1} times as long)",
+        large.div_duration_f64(small)
+    );
 }

@@ -74,7 +74,7 @@ impl Fixture {
         fixture
     }
 
-    /// Writes the root manifest, with `more` at its end.
+    /// Writes the root manifest, with `more` at the end of its last table, `[profile.release]`.
     pub fn configure(&self, more: &str) {
         let core = checkout().join("nimbus-core");
         let manifest = format!(

@@ -17,3 +17,7 @@ mod operating_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/attributes.md")]
 mod attributes_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rules.md")]
+mod rules_page {}

@@ -26,18 +26,25 @@ fn two_repositories_that_are_each_valid_have_two_consumers_together() {
     nb(&ours, "check --catalog billing.json").exits(0);
 
     let files = "--no-workspace --catalog billing.json --catalog ../repo-risk/risk.json";
-    let json = nb(&ours, &format!("check --format json {files}")).exits(1).stdout;
+    let json = nb(&ours, &format!("check --format json {files}"))
+        .exits(1)
+        .stdout;
     let json: Value = serde_json::from_str(&json).unwrap();
     assert_eq!((&json["ok"], &json["errors"]), (&false.into(), &1.into()));
     assert_eq!(json["violations"][0]["rule"], "multiple-consumers");
-    assert_eq!(json["violations"][0]["sites"][2]["location"]["origin"], "risk.json");
+    assert_eq!(
+        json["violations"][0]["sites"][2]["location"]["origin"],
+        "risk.json"
+    );
 }
 
 #[test]
 fn an_export_is_the_same_from_any_folder() {
     let export = |name| {
         let fixture = Fixture::shop(SCRATCH, name);
-        nb(&fixture, "export --manifest-path crates/billing/Cargo.toml").exits(0).stdout
+        nb(&fixture, "export --manifest-path crates/billing/Cargo.toml")
+            .exits(0)
+            .stdout
     };
     let json = export("export-here");
     assert!(json.contains("billing::charge"));
@@ -48,10 +55,16 @@ fn an_export_is_the_same_from_any_folder() {
 #[test]
 fn the_lock_guards_nb_check_and_the_catalog_test() {
     let fixture = Fixture::shop(SCRATCH, "nb-lock");
-    fixture.write("crates/billing/src/lib.rs", &(handler("charge") + "nimbus_core::catalog_test!();"));
+    fixture.write(
+        "crates/billing/src/lib.rs",
+        &(handler("charge") + "nimbus_core::catalog_test!();"),
+    );
     let add_field = |field: &str| {
         let command = "pub struct ChargePayment {";
-        fixture.write("crates/contracts/src/lib.rs", &CONTRACTS.replace(command, &format!("{command}{field},")));
+        fixture.write(
+            "crates/contracts/src/lib.rs",
+            &CONTRACTS.replace(command, &format!("{command}{field},")),
+        );
     };
     let test = || fixture.cargo("test --package billing --lib");
     nb(&fixture, "lock").exits(0);
@@ -62,7 +75,10 @@ fn the_lock_guards_nb_check_and_the_catalog_test() {
     nb(&fixture, "check --deny outdated-lock").exits(1);
 
     add_field("pub cents: u64");
-    nb(&fixture, "check").exits(1).says("error[breaking-change]").says("cents");
+    nb(&fixture, "check")
+        .exits(1)
+        .says("error[breaking-change]")
+        .says("cents");
     test().exits(101).says("error[breaking-change]");
     nb(&fixture, "lock --accept-breaking").exits(0);
     nb(&fixture, "check").exits(0);

@@ -8,7 +8,7 @@ use crate::{
         Catalog, Location, Report, Site,
         rules::{breaking_change, outdated_lock},
     },
-    evolution::{LOCK_FILE, View, check_lock},
+    evolution::{Change, LOCK_FILE, View, check_lock},
 };
 
 /// Adds what the lock in `folder` has against a catalog. With no lock there is nothing to add.
@@ -38,14 +38,18 @@ pub fn compare_with_lock(
         };
         let mut why = finding.harm();
         why.push(finding.order());
+        let mut fix = format!(
+            "{}\nif the change is meant, accept it: `nb lock --accept-breaking`",
+            finding.change.advice()
+        );
+        if finding.change == Change::MessageRemoved && matches!(view, View::Packages(_)) {
+            fix += "\nif a test only cannot see it (in a main.rs, or behind a feature), use `catalog_test!(partial)`";
+        }
         breaking_change::RULE
             .violation(&finding.urn, finding.headline())
             .sites([site])
             .why(why.join("\n"))
-            .fix(format!(
-                "{}\nif the change is meant, accept it: `nb lock --accept-breaking`",
-                finding.change.advice()
-            ))
+            .fix(fix)
     }));
     if check.is_behind && !check.diff.is_breaking() {
         report.add([outdated_lock::RULE

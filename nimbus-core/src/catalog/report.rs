@@ -80,10 +80,11 @@ impl Report {
         self.violations.sort();
     }
 
-    /// Drops one rule's advice. Errors stay.
+    /// Drops one rule's advice, denied or not. A rule that is not advice cannot be allowed.
     pub fn allow(&mut self, rule: &Rule) {
-        self.violations
-            .retain(|each| each.rule != rule.id || each.severity == Severity::Error);
+        if rule.severity == Severity::Advice {
+            self.violations.retain(|each| each.rule != rule.id);
+        }
     }
 
     pub(crate) fn add(&mut self, violations: impl IntoIterator<Item = Violation>) {

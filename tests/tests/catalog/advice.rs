@@ -97,7 +97,11 @@ fn a_message_can_allow_advice_and_nothing_else() {
 fn a_report_can_deny_and_allow_advice_but_not_allow_an_error() {
     let mut report = catalog(&[&event("OrderMessage")]).validate();
     report.deny(Rule::find("vague-name").unwrap());
-    Rule::all().iter().for_each(|rule| report.allow(rule));
     assert!(report.has_errors());
-    assert_eq!(report.violations().len(), 1);
+    Rule::all().iter().for_each(|rule| report.allow(rule));
+    assert_eq!(report.violations(), []);
+
+    let mut report = catalog(&[&command("Charge")]).validate();
+    report.allow(Rule::find("no-consumer").unwrap());
+    assert!(report.has_errors());
 }

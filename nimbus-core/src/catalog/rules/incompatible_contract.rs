@@ -29,7 +29,8 @@ fn check(index: &Index<'_>, found: &mut Vec<Violation>) {
     let (consuming, producing) = origins(index);
     let mut readings = Readings::default();
     for (id, contract) in index.contracts.iter().enumerate() {
-        if contract.others.is_empty() {
+        // A fault is listed where it is consumed, so no copy of it is a sender's.
+        if contract.others.is_empty() || contract.entry.is_fault() {
             continue;
         }
         let copies: Vec<_> = contract.entries().collect();
