@@ -1,4 +1,4 @@
-//! What operators read. No query's cost grows with the history that it does not show.
+//! What operators read.
 
 pub(crate) mod find;
 pub(crate) mod overview;
