@@ -149,3 +149,114 @@ fn identities<'a>(
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::{ConsumerEntry, EndpointEntry};
+
+    fn handler(endpoint: &str, message: &MessageEntry) -> ConsumerEntry {
+        ConsumerEntry::new("handle", endpoint).consuming(message)
+    }
+
+    fn plan(messages: &[&MessageEntry], consumers: Vec<ConsumerEntry>) -> Topology {
+        let messages = messages.iter().copied().cloned().collect();
+        Topology::plan(&Catalog {
+            messages,
+            consumers,
+            ..Catalog::new()
+        })
+    }
+
+    fn names<const N: usize>(names: [&str; N]) -> BTreeSet<String> {
+        names.map(|name| format!("Shop:{name}")).into()
+    }
+
+    #[test]
+    fn a_topic_lists_each_base_once_even_in_a_diamond_or_a_cycle() {
+        let mut top = MessageEntry::event("Shop", "Top");
+        let [left, right] =
+            ["Left", "Right"].map(|name| MessageEntry::event("Shop", name).implementing(&top));
+        let bottom = MessageEntry::event("Shop", "Bottom")
+            .implementing(&left)
+            .implementing(&right);
+        top.bases.push(bottom.urn.to_uppercase());
+        let topology = plan(&[&top, &left, &right, &bottom], Vec::new());
+        assert_eq!(
+            topology.topics[0].bases,
+            ["Shop:Left", "Shop:Right", "Shop:Top"]
+        );
+        assert_eq!(topology, plan(&[&bottom, &right, &left, &top], Vec::new()));
+    }
+
+    #[test]
+    fn a_subscriber_of_a_base_claims_the_commands_under_it_and_no_event() {
+        let audited = MessageEntry::event("Shop", "Audited");
+        let charge = MessageEntry::command("Shop", "Charge").implementing(&audited);
+        let paid = MessageEntry::event("Shop", "Paid").implementing(&audited);
+        let queue = &plan(
+            &[&audited, &charge, &paid],
+            vec![handler("audit", &audited)],
+        )
+        .queues[0];
+        assert_eq!(
+            (&queue.subscriptions, &queue.claims),
+            (&names(["Audited"]), &names(["Charge"]))
+        );
+    }
+
+    #[test]
+    fn a_key_is_inherited_from_a_base_but_not_from_a_child() {
+        let plain = MessageEntry::event("Shop", "Plain");
+        let mut keyed = MessageEntry::event("Shop", "Keyed").implementing(&plain);
+        keyed.session_key = Some("orderId".to_owned());
+        let child = MessageEntry::event("Shop", "Child").implementing(&keyed);
+        let topology = plan(
+            &[&plain, &keyed, &child],
+            vec![handler("a", &child), handler("b", &plain)],
+        );
+        assert_eq!(
+            [topology.queues[0].keyed, topology.queues[1].keyed],
+            [true, false]
+        );
+    }
+
+    #[test]
+    fn a_draining_handler_keeps_its_keyed_queue_but_neither_subscribes_nor_claims() {
+        let mut charge = MessageEntry::command("Shop", "Charge");
+        charge.session_key = Some("orderId".to_owned());
+        let draining = ConsumerEntry {
+            draining: true,
+            ..handler("billing", &charge)
+        };
+        let expected = Queue {
+            name: "billing".to_owned(),
+            keyed: true,
+            draining: names(["Charge"]),
+            ..Queue::default()
+        };
+        assert_eq!(plan(&[&charge], vec![draining]).queues, [expected]);
+    }
+
+    #[test]
+    fn an_endpoint_is_external_until_its_handlers_are_there_and_a_sender_has_no_queue() {
+        let charge = MessageEntry::command("Shop", "Charge");
+        let declared = Catalog::new()
+            .with_endpoint(EndpointEntry::external("billing").consuming(&charge))
+            .with_endpoint(EndpointEntry::new("storefront").producing(&charge))
+            .with_message(charge.clone());
+        let external = |catalog: &Catalog| {
+            Vec::from_iter(
+                Topology::plan(catalog)
+                    .queues
+                    .iter()
+                    .map(|queue| queue.external),
+            )
+        };
+        assert_eq!(external(&declared), [true]);
+        assert_eq!(
+            external(&declared.with_consumer(handler("billing", &charge))),
+            [false]
+        );
+    }
+}

@@ -11,6 +11,7 @@ use crate::connection::Connection;
 use crate::failure::{Backoff, Failure, NOT_FOUND, PRECONDITION_FAILED, RESOURCE_LOCKED, within};
 use crate::mismatch::{Mismatch, Value};
 use crate::names;
+use crate::on_demand::release;
 
 /// The argument that carries a marker's value. The broker compares it on every declaration.
 pub(crate) const MARKER_ARGUMENT: &str = "alternate-exchange";
@@ -63,6 +64,10 @@ pub(crate) enum Marker {
 pub(crate) struct Admin {
     connection: Arc<Connection>,
     channel: Option<Channel>,
+    /// Takes over once `connection` has no channel left, as after looking for a large topology.
+    overflow: Option<Arc<Connection>>,
+    /// The channel that took the lock, kept so that it can be released.
+    locking: Option<Channel>,
 }
 
 impl Admin {
@@ -70,18 +75,44 @@ impl Admin {
         Self {
             connection: Arc::clone(connection),
             channel: None,
+            overflow: None,
+            locking: None,
         }
+    }
+
+    async fn open_channel(&mut self) -> Result<Channel, Failure> {
+        if let Some(channel) = self
+            .overflow
+            .as_ref()
+            .unwrap_or(&self.connection)
+            .try_channel()
+            .await?
+        {
+            return Ok(channel);
+        }
+        release(self.overflow.take()).await;
+        let another = Arc::new(self.connection.another("declaring").await?);
+        self.overflow.insert(another).channel().await
+    }
+
+    /// Closes what it opened. Dropping it ends that less politely.
+    pub(crate) async fn close(mut self) {
+        release(self.overflow.take()).await;
     }
 
     async fn call<T, F>(&mut self, operation: impl FnOnce(Channel) -> F) -> Result<T, Failure>
     where
         F: Future<Output = lapin::Result<T>>,
     {
+        // With the connection the lock is gone, so nothing more may be done under it.
+        if !self.connection.is_alive() {
+            return Err(Failure::silent("the connection was lost"));
+        }
         let channel = match self.channel.take() {
             Some(channel) => channel,
-            None => self.connection.channel().await?,
+            None => self.open_channel().await?,
         };
-        let answer = within(self.connection.timeout, operation(channel.clone())).await?;
+        let answer = within(self.connection.timeout(), operation(channel.clone())).await?;
         self.channel = Some(channel);
         Ok(answer)
     }
@@ -266,19 +297,27 @@ impl Admin {
                 .await
             {
                 Err(failure) if failure.is(RESOURCE_LOCKED) => backoff.pause().await,
-                taken => return taken.map(drop),
+                Err(failure) => return Err(failure),
+                Ok(_) => break,
             }
-            if started.elapsed() > self.connection.timeout {
+            if started.elapsed() > self.connection.timeout() {
                 return Err(Failure::silent(format!(
                     "another connection has held the queue `{}` for {:?}, to change the topology",
                     names::LOCK,
-                    self.connection.timeout
+                    self.connection.timeout()
                 )));
             }
         }
+        // From here on, the connection that holds the lock is the one to stay with.
+        if let Some(overflow) = self.overflow.take() {
+            self.connection = overflow;
+        }
+        self.locking = self.channel.take();
+        Ok(())
     }
 
     pub(crate) async fn unlock(&mut self) {
+        self.channel = self.locking.take();
         if self.delete_queue(names::LOCK).await.is_err() {
             self.connection.cut();
         }

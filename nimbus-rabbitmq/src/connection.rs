@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use async_compat::CompatExt;
 use futures_util::StreamExt;
-use lapin::{AsyncTcpStream, Channel, ConnectionProperties, Event};
+use lapin::{AsyncTcpStream, Channel, ConnectionProperties, ErrorKind, Event};
 use nimbus_core::transport::TransportError;
 use tokio::net::TcpStream;
 
@@ -23,7 +23,7 @@ pub(crate) struct Connection {
     amqp: lapin::Connection,
     socket: Socket,
     blocked_by: Mutex<String>,
-    pub(crate) timeout: Duration,
+    settings: Settings,
 }
 
 /// A second handle on lapin's socket, which ends the connection whatever state lapin is in.
@@ -89,13 +89,48 @@ impl Connection {
                 .await
                 .map_err(|error| login_error(broker, &error.into()))?,
             socket,
-            blocked_by: Mutex::default(),
-            timeout: settings.timeout,
+            blocked_by: Mutex::new("low on memory or disk".to_owned()),
+            settings: settings.clone(),
         })
     }
 
+    /// A new channel, or `None` if the connection has none left.
+    ///
+    /// lapin never forgets why the broker closed a channel: opening one with that number fails
+    /// with the old error. So each refusal uses up one of a connection's channels for good.
+    pub(crate) async fn try_channel(&self) -> Result<Option<Channel>, Failure> {
+        let usable = async {
+            for _ in 0..self.amqp.configuration().channel_max() {
+                match self.amqp.create_channel().await {
+                    Err(error) if matches!(error.kind(), ErrorKind::ChannelsLimitReached) => break,
+                    Err(_) if self.is_alive() => {}
+                    opened => return opened.map(Some),
+                }
+            }
+            Ok(None)
+        };
+        within(self.timeout(), usable)
+            .await
+            .map_err(|failure| Failure::silent(failure.text))
+    }
+
+    /// A new channel. A connection that has none left is ended, so that it is replaced.
     pub(crate) async fn channel(&self) -> Result<Channel, Failure> {
-        within(self.timeout, self.amqp.create_channel()).await
+        self.try_channel().await?.ok_or_else(|| {
+            self.cut();
+            Failure::silent("the connection has no channel left")
+        })
+    }
+
+    /// A second connection like this one.
+    pub(crate) async fn another(&self, purpose: &str) -> Result<Self, Failure> {
+        Self::open(&self.settings, purpose)
+            .await
+            .map_err(|error| Failure::silent(error.to_string()))
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.settings.timeout
     }
 
     pub(crate) fn is_alive(&self) -> bool {

@@ -25,6 +25,7 @@ mod failure;
 mod link;
 mod mismatch;
 mod names;
+mod on_demand;
 mod properties;
 mod provision;
 mod publish;

@@ -13,6 +13,7 @@ use crate::broker::Broker;
 use crate::connection::{Connection, GOODBYE};
 use crate::failure::Backoff;
 use crate::lock;
+use crate::on_demand::OnDemand;
 use crate::provision::{self, Occasion};
 use crate::settings::Settings;
 
@@ -46,13 +47,17 @@ pub(crate) struct Shared {
     pub(crate) settings: Settings,
     pub(crate) broker: Broker,
     pub(crate) topology: Topology,
+    /// Each reply to a vanished address uses up a channel.
+    pub(crate) replying: OnDemand,
+    /// RabbitMQ 3 ends the whole connection over a malformed direct reply-to name.
+    pub(crate) replying_directly: OnDemand,
     state: watch::Sender<State>,
     /// Why a queue cannot be read although the link is up.
     troubles: Mutex<BTreeMap<String, String>>,
     /// The broker's lock belongs to a connection, so it does not keep our own tasks apart.
     declaring: tokio::sync::Mutex<()>,
-    /// Each consumer holds a receiver until it has flushed its acknowledgements.
-    consumers: watch::Sender<()>,
+    /// Each reader and lane holds a receiver until it has finished with the broker.
+    tasks: watch::Sender<()>,
     /// The supervisor holds a receiver until the connections are closed.
     supervisor: watch::Sender<()>,
 }
@@ -66,10 +71,12 @@ impl Shared {
             settings: settings.clone(),
             broker: settings.broker()?.clone(),
             topology: topology.clone(),
+            replying: OnDemand::new("replies"),
+            replying_directly: OnDemand::new("direct replies"),
             state: watch::Sender::new(State::Closed),
             troubles: Mutex::default(),
             declaring: tokio::sync::Mutex::default(),
-            consumers: watch::Sender::default(),
+            tasks: watch::Sender::default(),
             supervisor: watch::Sender::default(),
         });
         let link = shared.connect(Occasion::Start).await?;
@@ -124,7 +131,7 @@ impl Shared {
             self.enter(State::Up(Arc::clone(&link)));
         }
         // A consumer that cannot finish leaves its deliveries to the broker.
-        let _ = tokio::time::timeout(GOODBYE, self.consumers.closed()).await;
+        let _ = tokio::time::timeout(GOODBYE, self.tasks.closed()).await;
         link.close().await;
     }
 
@@ -193,8 +200,8 @@ impl Shared {
     }
 
     /// The connections stay open, on closing, until this is dropped.
-    pub(crate) fn consumer_guard(&self) -> watch::Receiver<()> {
-        self.consumers.subscribe()
+    pub(crate) fn task_guard(&self) -> watch::Receiver<()> {
+        self.tasks.subscribe()
     }
 
     pub(crate) fn set_trouble(&self, queue: &str, why: Option<String>) {
@@ -212,10 +219,17 @@ impl Shared {
             State::Up(link) if !link.is_alive() => {
                 Some(format!("the connection to {broker} was lost"))
             }
-            State::Up(link) => link
-                .publishing
-                .blocked()
-                .map(|why| format!("{broker} has blocked publishing: {why}")),
+            State::Up(link) => {
+                let replying = [&self.replying, &self.replying_directly].map(OnDemand::current);
+                let mut publishing = replying
+                    .iter()
+                    .flatten()
+                    .map(Arc::as_ref)
+                    .chain([&link.publishing]);
+                publishing
+                    .find_map(Connection::blocked)
+                    .map(|why| format!("{broker} has blocked publishing: {why}"))
+            }
         };
         let trouble = trouble.or_else(|| lock(&self.troubles).values().next().cloned());
         trouble.map_or(Health::Healthy, Health::Degraded)

@@ -21,3 +21,11 @@ mod attributes_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rules.md")]
 mod rules_page {}
+
+#[cfg(all(doctest, feature = "rabbitmq"))]
+#[doc = include_str!("../../docs/rabbitmq.md")]
+mod rabbitmq_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/interop.md")]
+mod interop_page {}

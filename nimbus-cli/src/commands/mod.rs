@@ -14,6 +14,8 @@ mod list;
 mod lock;
 #[cfg(feature = "resolver")]
 mod resolver;
+#[cfg(feature = "rabbitmq")]
+mod topology;
 
 macro_rules! commands {
     ($($(#[cfg($condition:meta)])? $name:ident => $($module:ident)::+,)*) => {
@@ -52,5 +54,7 @@ commands! {
     Skip => resolver::skip,
     #[cfg(feature = "resolver")]
     Console => console,
+    #[cfg(feature = "rabbitmq")]
+    Topology => topology,
     Completions => completions,
 }

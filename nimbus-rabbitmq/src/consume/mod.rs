@@ -76,7 +76,7 @@ impl Consumers {
             deliveries,
             dropped: Arc::clone(&receiver.dropped),
         };
-        let guards = (running, self.shared.consumer_guard());
+        let guards = (running, self.shared.task_guard());
         tokio::spawn(async move {
             reader.run(started).await;
             drop(guards);

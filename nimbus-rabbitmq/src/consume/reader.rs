@@ -125,7 +125,7 @@ impl Reader {
             admin.declare_temporary_exchange(queue).await?;
             admin.bind(&Binding::to_queue(queue, queue)).await?;
         }
-        let (channel, limit) = (link.consuming.channel().await?, link.consuming.timeout);
+        let (channel, limit) = (link.consuming.channel().await?, link.consuming.timeout());
         // To the broker, zero means no limit.
         within(
             limit,

@@ -28,18 +28,14 @@ impl Scope<'_> {
 }
 
 impl Survey<'_> {
-    /// Returns the commands that somebody else has.
-    pub(super) async fn claims(&mut self, scope: Scope<'_>) -> Result<BTreeSet<String>, Failure> {
-        let mut lost = BTreeSet::new();
+    pub(super) async fn claims(&mut self, scope: Scope<'_>) -> Result<(), Failure> {
         for queue in &self.layout.topology.queues {
             let mut unclaimed = BTreeSet::new();
             for command in &queue.claims {
                 let name = names::claim(command);
                 let is_new = match self.marker(&name, &queue.name).await? {
                     Some(Marker::Other(owner)) if !scope.yields(owner.as_deref()) => {
-                        self.findings
-                            .push(claimed(command, owner.as_deref(), queue));
-                        lost.insert(command.clone());
+                        self.contest(command, claimed(command, owner.as_deref(), queue));
                         continue;
                     }
                     Some(Marker::Other(owner)) => {
@@ -64,7 +60,12 @@ impl Survey<'_> {
                 self.unknown_child(queue, topic, scope).await?;
             }
         }
-        Ok(lost)
+        Ok(())
+    }
+
+    fn contest(&mut self, topic: &str, finding: Finding) {
+        self.contested.insert(topic.to_owned());
+        self.findings.push(finding);
     }
 
     /// A subscriber of a base may not know the command, and so has claimed only the base.
@@ -95,12 +96,10 @@ impl Survey<'_> {
                     self.marker(&names::claim(base), &queue.name).await?
                 && !scope.yields(owner.as_deref())
             {
-                self.findings.push(through_base(
+                self.contest(
                     command,
-                    base,
-                    &queue.name,
-                    name_of(owner.as_deref()),
-                ));
+                    through_base(command, base, &queue.name, name_of(owner.as_deref())),
+                );
             }
         }
         Ok(())
@@ -119,12 +118,10 @@ impl Survey<'_> {
                 self.marker(&names::claim(&command), &queue.name).await?
             && !(scope.yields(owner.as_deref()) && self.layout.is_command(&command))
         {
-            self.findings.push(through_base(
-                &command,
+            self.contest(
                 topic,
-                name_of(owner.as_deref()),
-                &queue.name,
-            ));
+                through_base(&command, topic, name_of(owner.as_deref()), &queue.name),
+            );
         }
         Ok(())
     }

@@ -143,9 +143,11 @@ impl<'a> Provision<'a> {
 
     async fn run(self, topology: &Topology, task: Task<'_>) -> Result<Plan, ProvisionError> {
         let connection = Arc::new(Connection::open(self.settings, "provisioning").await?);
+        let mut admin = Admin::new(&connection);
         let outcome = self
-            .under_lock(&mut Admin::new(&connection), self.layout(topology), task)
+            .under_lock(&mut admin, self.layout(topology), task)
             .await;
+        admin.close().await;
         // This releases the lock.
         connection.close().await;
         outcome

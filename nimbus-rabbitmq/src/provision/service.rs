@@ -1,5 +1,6 @@
 //! What a service does about its own part of the topology when it connects.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use nimbus_core::topology::Topology;
@@ -12,7 +13,7 @@ use super::management::Live;
 use super::step::Step;
 use super::survey::{Survey, VERSION, other_version};
 use super::{Finding, audit, lock_if_permitted};
-use crate::admin::{Admin, Marker};
+use crate::admin::{Admin, Binding, Marker};
 use crate::connection::Connection;
 use crate::names;
 use crate::settings::Settings;
@@ -113,35 +114,40 @@ async fn subscribe(
     occasion: Occasion,
 ) -> Result<(), TransportError> {
     let mut survey = Survey::new(admin, layout);
-    let lost = survey.claims(Scope::Service).await?;
-    let mut findings = survey.plan().findings;
-    let marks = survey.steps;
-    if occasion == Occasion::Recovery {
-        findings.retain(|finding| !finding.is_conflict() || lost.is_empty());
-        for command in &lost {
-            tracing::warn!(
-                command,
-                "the command belongs to another endpoint now; only what is queued is handled"
-            );
-        }
+    survey.claims(Scope::Service).await?;
+    let findings = survey.plan().findings;
+    let Survey {
+        mut steps,
+        contested,
+        ..
+    } = survey;
+    let mut subscriptions: Vec<Binding> = layout.subscriptions().collect();
+    if occasion == Occasion::Recovery && !contested.is_empty() {
+        tracing::warn!(topics = ?contested, "another endpoint consumes these now, so only what is queued here is handled");
+        let commands =
+            |binding: &Binding| Vec::from_iter(layout.commands_reaching(&binding.source));
+        subscriptions.retain(|binding| {
+            commands(binding)
+                .into_iter()
+                .chain([&binding.source])
+                .all(|topic| !contested.contains(topic))
+        });
+        let kept: BTreeSet<String> = subscriptions
+            .iter()
+            .flat_map(commands)
+            .map(|command| names::claim(command))
+            .collect();
+        steps.retain(|step| matches!(step, Step::Mark(name, _) if kept.contains(name)));
+    } else {
+        accept(findings)?;
     }
-    accept(findings)?;
 
     for queue in layout.queues() {
         declare_topic(admin, &queue.name).await?;
         accept(queue.declare(admin).await?)?;
     }
-    let subscriptions = layout.subscriptions().filter(|binding| {
-        lost.is_empty()
-            || layout
-                .commands_reaching(&binding.source)
-                .all(|command| !lost.contains(command))
-    });
-    let bindings = layout
-        .queues()
-        .map(|queue| queue.inlet())
-        .chain(subscriptions);
-    let steps: Vec<Step> = marks.into_iter().chain(bindings.map(Step::Bind)).collect();
+    let inlets = layout.queues().map(|queue| queue.inlet());
+    steps.extend(inlets.chain(subscriptions).map(Step::Bind));
     for (done, step) in steps.iter().enumerate() {
         if let Err(error) = step.run(admin).await {
             // Such as a binding that the user has no permission for.

@@ -24,8 +24,10 @@ pub(super) struct Survey<'a> {
     /// What may be needed, and does no harm if it is not.
     pub(super) precautions: Vec<Step>,
     pub(super) findings: Vec<Finding>,
-    /// How many things the user had no permission to compare.
-    denied: usize,
+    /// The topics through which an endpoint would get somebody else's command.
+    pub(super) contested: BTreeSet<String>,
+    /// Whether the user lacked the permission to compare something.
+    denied: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -36,7 +38,8 @@ impl<'a> Survey<'a> {
             steps: Vec::new(),
             precautions: Vec::new(),
             findings: Vec::new(),
-            denied: 0,
+            contested: BTreeSet::new(),
+            denied: false,
         }
     }
 
@@ -47,7 +50,7 @@ impl<'a> Survey<'a> {
     ) -> Result<Option<T>, Failure> {
         match answer {
             Err(failure) if failure.is(ACCESS_REFUSED) => {
-                self.denied += 1;
+                self.denied = true;
                 Ok(None)
             }
             answer => answer.map(Some),
@@ -122,7 +125,7 @@ impl<'a> Survey<'a> {
         let mut steps: Vec<&Step> = self.steps.iter().collect();
         steps.sort_by_key(|step| step.phase());
         let mut findings = self.findings.clone();
-        if self.denied > 0 {
+        if self.denied {
             let message = "some claims and arguments were not compared, because that takes the \
                            `configure` permission";
             findings.push(Finding::unchecked("no-permission", message.to_owned()));

@@ -18,14 +18,22 @@ use crate::failure::{
     ACCESS_REFUSED, Backoff, CONNECTION_FORCED, Failure, NOT_FOUND, refused, unavailable, within,
 };
 use crate::link::{Link, Shared};
+use crate::on_demand::{OnDemand, release};
 use crate::properties;
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// The most messages that wait for their confirmation at once.
 const WINDOW: usize = 2048;
 
-/// An `isolated` lane has a connection of its own.
-pub(super) fn spawn(shared: &Arc<Shared>, isolated: bool) -> mpsc::UnboundedSender<Job> {
+/// Which connection a lane uses.
+#[derive(Clone, Copy)]
+pub(super) enum Line {
+    Main,
+    Replies,
+    DirectReplies,
+}
+
+pub(super) fn spawn(shared: &Arc<Shared>, line: Line) -> mpsc::UnboundedSender<Job> {
     let (sender, incoming) = mpsc::unbounded_channel();
     let lane = Lane {
         backlog: Backlog::new(incoming),
@@ -34,7 +42,13 @@ pub(super) fn spawn(shared: &Arc<Shared>, isolated: bool) -> mpsc::UnboundedSend
         suspects: 0,
         trusting: true,
     };
-    tokio::spawn(lane.run(Arc::clone(shared), isolated));
+    let (shared, guard) = (Arc::clone(shared), shared.task_guard());
+    tokio::spawn(async move {
+        let mut held = None;
+        lane.run(&shared, line, &mut held).await;
+        release(held).await;
+        drop(guard);
+    });
     sender
 }
 
@@ -49,30 +63,36 @@ struct Lane {
 }
 
 impl Lane {
-    async fn run(mut self, shared: Arc<Shared>, isolated: bool) {
+    /// `held` keeps an on-demand connection open from one channel to the next.
+    async fn run(mut self, shared: &Shared, line: Line, held: &mut Option<Arc<Connection>>) {
+        let on_demand = match line {
+            Line::Main => None,
+            Line::Replies => Some(&shared.replying),
+            Line::DirectReplies => Some(&shared.replying_directly),
+        };
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         while let Some(link) = self.backlog.during(shared.link()).await {
             let published = self.next_id;
-            let mut own = None;
             let served = async {
                 if !self.backlog.has_more().await {
                     return Ok(());
                 }
-                if isolated {
-                    let opened = Connection::open(&shared.settings, "direct replies");
-                    let opened = self.backlog.during(opened).await;
-                    own = Some(opened.map_err(|error| Failure::silent(error.to_string()))?);
-                }
-                self.serve(&shared, &link, own.as_ref().unwrap_or(&link.publishing))
-                    .await
+                let channel = self
+                    .backlog
+                    .during(open_channel(&link, on_demand, held))
+                    .await?;
+                self.serve(
+                    shared,
+                    &link,
+                    held.as_deref().unwrap_or(&link.publishing),
+                    &channel,
+                )
+                .await
             };
             let outcome = tokio::select! {
                 outcome = served => outcome,
                 () = shared.ended(&link) => Err(Failure::silent("the connection was lost")),
             };
-            if let Some(own) = own {
-                own.close().await;
-            }
             let Err(failure) = outcome else { return };
             self.recover(&failure);
             if self.next_id == published {
@@ -89,10 +109,10 @@ impl Lane {
         shared: &Shared,
         link: &Link,
         connection: &Connection,
+        channel: &Channel,
     ) -> Result<(), Failure> {
-        let channel = self.backlog.during(open_channel(connection)).await?;
         let mut known = Known::new(shared, link, self.trusting);
-        let mut confirms = Confirms::new(&channel);
+        let mut confirms = Confirms::new(channel);
         loop {
             let cautious = self.suspects > 0 || connection.blocked().is_some();
             while self.unconfirmed.len() < if cautious { 1 } else { WINDOW }
@@ -226,10 +246,21 @@ impl Lane {
     }
 }
 
-async fn open_channel(connection: &Connection) -> Result<Channel, Failure> {
-    let channel = connection.channel().await?;
+async fn open_channel(
+    link: &Link,
+    on_demand: Option<&OnDemand>,
+    held: &mut Option<Arc<Connection>>,
+) -> Result<Channel, Failure> {
+    let channel = match on_demand {
+        None => link.publishing.channel().await?,
+        Some(on_demand) => {
+            let (connection, channel) = on_demand.channel(&link.publishing).await?;
+            release(held.replace(connection)).await;
+            channel
+        }
+    };
     within(
-        connection.timeout,
+        link.publishing.timeout(),
         channel.confirm_select(Default::default()),
     )
     .await?;

@@ -16,10 +16,11 @@ use crate::address::{self, DIRECT_REPLY_TO, Recipient};
 use crate::failure::unavailable;
 use crate::link::Shared;
 use crate::{lock, names};
+use lane::Line;
 use target::Target;
 
 /// Some peers use a new reply address for every request, and channels are limited.
-const MOST_REPLY_LANES: usize = 64;
+const MOST_REPLY_LANES: usize = 256;
 
 type Lane = mpsc::UnboundedSender<Job>;
 
@@ -49,7 +50,7 @@ impl Publisher {
     pub(crate) fn new(shared: &Arc<Shared>) -> Self {
         Self {
             shared: Arc::clone(shared),
-            main: lane::spawn(shared, false),
+            main: lane::spawn(shared, Line::Main),
             replies: Mutex::default(),
         }
     }
@@ -95,9 +96,11 @@ impl Publisher {
         }
         let reply_lane = match &target {
             Target::Topic(_) | Target::Aside(_) => None,
-            Target::Exchange(name) => Some(self.reply_lane(name)),
-            _ if target.is_direct_reply() => Some(self.reply_lane(DIRECT_REPLY_TO)),
-            Target::Queue(_) => Some(self.reply_lane("")),
+            Target::Exchange(name) => Some(self.reply_lane(name, Line::Replies)),
+            _ if target.is_direct_reply() => {
+                Some(self.reply_lane(DIRECT_REPLY_TO, Line::DirectReplies))
+            }
+            Target::Queue(_) => Some(self.reply_lane("", Line::Main)),
         };
         let (done, outcome) = oneshot::channel();
         let lane = reply_lane.as_ref().unwrap_or(&self.main);
@@ -114,7 +117,7 @@ impl Publisher {
         }
     }
 
-    fn reply_lane(&self, exchange: &str) -> Lane {
+    fn reply_lane(&self, exchange: &str, line: Line) -> Lane {
         let mut lanes = lock(&self.replies);
         if let Some((lane, used)) = lanes.get_mut(exchange) {
             *used = Instant::now();
@@ -125,8 +128,7 @@ impl Publisher {
             let oldest = lanes.values().map(|&(_, used)| used).min();
             lanes.retain(|_, (_, used)| Some(*used) != oldest);
         }
-        // RabbitMQ 3 ends the whole connection over a malformed direct reply-to name.
-        let lane = lane::spawn(&self.shared, exchange == DIRECT_REPLY_TO);
+        let lane = lane::spawn(&self.shared, line);
         lanes.insert(exchange.to_owned(), (lane.clone(), Instant::now()));
         lane
     }

@@ -1,7 +1,12 @@
 //! The RabbitMQ transport and its provisioning, against a real broker.
 
+mod broker_faults;
+mod captures;
+mod conformance;
 mod connecting;
 mod deliveries;
+#[cfg(feature = "resolver")]
+mod drill;
 mod moving;
 mod provisioning;
 mod replies;

@@ -280,7 +280,12 @@ async fn a_command_leaves_a_subscription_to_its_base_and_its_sibling_stays_serve
     let old = catalog(&[("billing", base.clone())])
         .with_message(charge.clone())
         .with_message(refund.clone());
-    let sender = Service::start(rabbit(&vhost), &old).await;
+    let proxy = Proxy::to(Node::shared().port);
+    let sender = Service::start(
+        RabbitMq::new(vhost.url_through(proxy.port())).timeout(PATIENCE),
+        &old,
+    )
+    .await;
     let new = draining(&[
         ("billing", base),
         ("billing", refund.clone()),
@@ -288,7 +293,11 @@ async fn a_command_leaves_a_subscription_to_its_base_and_its_sibling_stays_serve
     ]);
     move_charge(rabbit(&vhost), &new).await.unwrap();
 
+    // The old build reconnects, and takes nothing back.
+    let after_the_move = vhost.topology();
+    proxy.cut();
     sender.send(&charge, "charge").await.unwrap();
+    assert_eq!(vhost.topology(), after_the_move);
     sender.send(&refund, "refund").await.unwrap();
     let foreign = Foreign::connect(&vhost).await;
     for (queue, body) in [("payments", b"charge"), ("billing", b"refund")] {

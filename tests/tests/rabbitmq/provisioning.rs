@@ -1,7 +1,7 @@
 //! Plan, apply and prune.
 
 use nimbus_core::catalog::{Catalog, EndpointEntry, MessageEntry};
-use nimbus_rabbitmq::{Plan, ProvisionError};
+use nimbus_rabbitmq::{Plan, ProvisionError, RabbitMq};
 use nimbus_tests::rabbitmq::{PASSWORD, Vhost};
 use serde_json::Value;
 
@@ -236,6 +236,37 @@ async fn a_management_api_that_cannot_be_used_is_an_error_without_the_password()
         assert!(error.contains(says) && !error.contains(PASSWORD), "{error}");
     }
     assert_eq!(vhost.topology(), [].into());
+}
+
+#[tokio::test]
+#[ignore = "needs RabbitMQ"]
+async fn a_topology_may_be_larger_than_the_number_of_channels() {
+    let commands = (0..12).map(|number| {
+        (
+            "billing",
+            MessageEntry::command("Shop", &format!("Do{number}")),
+        )
+    });
+    let catalog = catalog(&commands.collect::<Vec<_>>());
+    let cramped =
+        |vhost: &Vhost| RabbitMq::new(format!("{}?channel_max=8", vhost.url())).timeout(PATIENCE);
+    let (applied, started) = (vhost(), vhost());
+    cramped(&applied).provision(&catalog).apply().await.unwrap();
+    assert_eq!(
+        managed(&applied)
+            .provision(&catalog)
+            .plan()
+            .await
+            .unwrap()
+            .to_string(),
+        "No changes."
+    );
+
+    let service = Service::start(cramped(&started), &catalog).await;
+    let mut inbox = service.receive("billing", 1).await;
+    service.send(&catalog.messages[11], "last").await.unwrap();
+    assert_eq!(inbox.take().await, "last");
+    assert_eq!(started.topology(), applied.topology());
 }
 
 /// Whatever changes here, a broker that version 1 provisioned must keep working.

@@ -20,7 +20,9 @@ fn answer(address: &str, reply_to: Option<&str>) -> Outgoing {
 #[ignore = "needs RabbitMQ"]
 async fn a_bad_address_is_no_error_and_disturbs_no_other_message() {
     let vhost = vhost();
-    let service = Service::start(rabbit(&vhost), &billing()).await;
+    // Each vanished address uses up a channel, and there are fewer channels than that.
+    let transport = RabbitMq::new(format!("{}?channel_max=32", vhost.url())).timeout(PATIENCE);
+    let service = Service::start(transport, &billing()).await;
     let mut inbox = service.receive("billing", 100).await;
     service.send(&charge(), "held").await.unwrap();
     let held = inbox.next().await;

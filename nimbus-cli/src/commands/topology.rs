@@ -1,0 +1,143 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use nimbus_rabbitmq::{ProvisionError, RabbitMq};
+
+use crate::{Outcome, files, output::Output, source::CatalogSource};
+
+/// Provision a RabbitMQ broker from the catalog, or move a command on it
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    step: Step,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Step {
+    /// Show what `apply` would change, and what on the broker breaks the rules
+    Plan(Compare),
+    /// Declare what is missing. Changes nothing if a rule fails or the broker has a conflict
+    Apply(Compare),
+    /// Move a command to the endpoint that now consumes it. Safe to run again
+    Move(Move),
+}
+
+#[derive(Debug, clap::Args)]
+struct Compare {
+    /// Also remove the bindings and claims that the catalog's endpoints no longer need
+    #[arg(long, requires = "management")]
+    prune: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Debug, clap::Args)]
+struct Move {
+    /// The command's name, topic or URN
+    command: String,
+    /// The endpoint that has the command on the broker
+    #[arg(long, value_name = "ENDPOINT")]
+    from: String,
+    /// The endpoint that has it in the catalog
+    #[arg(long, value_name = "ENDPOINT")]
+    to: String,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Debug, clap::Args)]
+struct Common {
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    broker: Broker,
+    #[command(flatten)]
+    source: CatalogSource,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Broker")]
+struct Broker {
+    /// amqp://USER:PASSWORD@HOST:PORT/VHOST, or amqps:// for TLS
+    #[arg(
+        long = "broker",
+        value_name = "URL",
+        env = "NIMBUS_BROKER",
+        hide_env_values = true
+    )]
+    url: String,
+    /// The management API, such as http://HOST:15672. Without it, bindings cannot be listed
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "NIMBUS_MANAGEMENT",
+        hide_env_values = true
+    )]
+    management: Option<String>,
+    /// The endpoints have quorum queues
+    #[arg(long)]
+    quorum: bool,
+    /// Trust the authorities in this PEM file, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    ca_certificate: Option<PathBuf>,
+    /// Present this PEM certificate to the broker
+    #[arg(long, value_name = "FILE", requires = "client_key")]
+    client_certificate: Option<PathBuf>,
+    /// That certificate's private key
+    #[arg(long, value_name = "FILE", requires = "client_certificate")]
+    client_key: Option<PathBuf>,
+}
+
+impl Broker {
+    fn transport(&self) -> Result<RabbitMq> {
+        let mut broker = RabbitMq::new(&self.url);
+        if let Some(url) = &self.management {
+            broker = broker.management(url);
+        }
+        if self.quorum {
+            broker = broker.quorum_queues();
+        }
+        if let Some(path) = &self.ca_certificate {
+            broker = broker.ca_certificate(files::read(path)?);
+        }
+        if let (Some(chain), Some(key)) = (&self.client_certificate, &self.client_key) {
+            broker = broker.client_certificate(files::read(chain)?, files::read(key)?);
+        }
+        Ok(broker)
+    }
+}
+
+pub(crate) fn run(Args { step }: Args) -> Result<Outcome> {
+    let (Step::Plan(Compare { common, .. })
+    | Step::Apply(Compare { common, .. })
+    | Step::Move(Move { common, .. })) = &step;
+    let (broker, catalog) = (common.broker.transport()?, common.source.load()?);
+    let provision = broker.provision(&catalog).partial(common.source.partial);
+    let outcome = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            match &step {
+                Step::Plan(args) => provision.prune(args.prune).plan().await,
+                Step::Apply(args) => provision.prune(args.prune).apply().await,
+                Step::Move(args) => {
+                    provision
+                        .move_command(&args.command, &args.from, &args.to)
+                        .await
+                }
+            }
+        });
+    match outcome {
+        Ok(plan) | Err(ProvisionError::Conflicts(plan)) => {
+            common.output.print(&plan, || &plan)?;
+            Ok(Outcome::findings_if(plan.has_conflicts()))
+        }
+        Err(ProvisionError::Catalog(report)) => {
+            common
+                .output
+                .print(&report, || format!("{report}\nThe broker was not touched."))?;
+            Ok(Outcome::Findings)
+        }
+        Err(error) => Err(error.into()),
+    }
+}
