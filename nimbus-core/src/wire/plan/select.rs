@@ -146,7 +146,7 @@ impl Guide {
         let mut candidates = branches.to_vec();
         candidates.retain(|&branch| self.admits(branch, json, hops + 1));
         match candidates[..] {
-            [] => return other,
+            [] => return other.or_else(|| self.with_numeric_tag(branches, json)),
             [only] => return Some(only),
             _ => {}
         }
@@ -172,6 +172,19 @@ impl Guide {
                 _ => true,
             });
             (candidates.len() == 1).then(|| candidates[0])
+        })
+    }
+
+    /// A branch whose tag `json` has as a number. The reader then refuses the tag, which serde
+    /// would take for the position of a variant.
+    fn with_numeric_tag(&self, branches: &[NodeId], json: &Json<'_>) -> Option<NodeId> {
+        let is_numeric = |tag: &Field| {
+            (json.member(tag))
+                .is_some_and(|(_, name)| name.starts_with(|c: char| c.is_ascii_digit()))
+        };
+        branches.iter().copied().find(|&branch| {
+            matches!(self.plan.node(branch), Node::Object(object)
+                if object.fields.iter().any(|field| field.is_tag && is_numeric(field)))
         })
     }
 

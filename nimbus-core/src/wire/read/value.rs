@@ -113,6 +113,11 @@ pub(super) fn known_as<'de>(
 }
 
 fn number<'de>(node: &Node, text: &str) -> Result<Scalar<'de>, Problem> {
+    if let Node::Names(_) = node {
+        return Err(Problem::new(format_args!(
+            "expected a variant's name, found {text}"
+        )));
+    }
     if let Ok(number) = text.parse() {
         return Ok(Scalar::Unsigned(number));
     }
