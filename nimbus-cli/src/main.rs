@@ -1,7 +1,9 @@
 //! `nb`: check, export, provision and operate a Nimbus system.
 
 mod commands;
+mod contracts;
 mod files;
+mod generated;
 mod output;
 mod source;
 

@@ -29,3 +29,5 @@ mod rabbitmq_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/interop.md")]
 mod interop_page {}
+#[doc = include_str!("../../docs/other-languages.md")]
+mod other_languages_page {}

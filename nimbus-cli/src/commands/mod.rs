@@ -3,12 +3,14 @@
 
 mod asyncapi;
 mod check;
+mod codegen;
 mod completions;
 #[cfg(feature = "resolver")]
 mod console;
 mod diff;
 mod explain;
 mod export;
+mod fixtures;
 mod graph;
 mod list;
 mod lock;
@@ -16,6 +18,7 @@ mod lock;
 mod resolver;
 #[cfg(feature = "rabbitmq")]
 mod topology;
+mod verify;
 
 macro_rules! commands {
     ($($(#[cfg($condition:meta)])? $name:ident => $($module:ident)::+,)*) => {
@@ -44,6 +47,9 @@ commands! {
     Diff => diff,
     Lock => lock,
     Asyncapi => asyncapi,
+    Codegen => codegen,
+    Fixtures => fixtures,
+    Verify => verify,
     #[cfg(feature = "resolver")]
     Messages => resolver::messages,
     #[cfg(feature = "resolver")]

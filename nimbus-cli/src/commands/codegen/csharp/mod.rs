@@ -1,0 +1,383 @@
+//! C# for System.Text.Json. All that it needs is in attributes, so any serializer options will do.
+
+mod types;
+
+use std::collections::HashSet;
+
+use nimbus_core::evolution::shape::Scalar;
+
+use super::Sources;
+use super::model::{Form, Id, Identity, Kind, Member, Model, Record, Ty, Variant};
+use super::names::{Names, constants};
+use super::spelling::{doc_lines, indented, literal, literals, pascal};
+use crate::contracts::URN_PREFIX;
+use types::{CSharp, Scope, escaped};
+
+pub(super) const EXTENSION: &str = ".cs";
+
+pub(super) fn sources(model: &Model) -> Sources {
+    let names = Names::new(model, &CSharp);
+    let mut sources = Sources::new();
+    let mut needs_support = false;
+    for (id, named) in names.of.iter().enumerate() {
+        let scope = Scope {
+            names: &names,
+            own: named,
+            usings: Default::default(),
+        };
+        let text = File { model, scope, id }.text();
+        needs_support |= text.contains("Nimbus.Generated");
+        sources.insert(names.path(id, EXTENSION), text);
+    }
+    if needs_support {
+        let support = include_str!("NimbusJson.cs").replace("\r\n", "\n");
+        sources.insert("NimbusJson.cs".to_owned(), support);
+    }
+    sources
+}
+
+struct File<'a> {
+    model: &'a Model,
+    scope: Scope<'a>,
+    id: Id,
+}
+
+impl File<'_> {
+    fn text(&self) -> String {
+        let declaration = self.declaration();
+        let usings = self.scope.usings.take();
+        let usings: String = usings
+            .iter()
+            .map(|name| format!("using {name};\n"))
+            .collect();
+        let namespace = escaped(&self.scope.own.namespace);
+        let head = format!("#nullable enable\n#pragma warning disable CS0108, CS1591\n\n{usings}");
+        format!(
+            "{}\n\nnamespace {namespace};\n\n{declaration}",
+            head.trim_end()
+        )
+    }
+
+    fn declaration(&self) -> String {
+        let (model, id, names) = (self.model, self.id, self.scope.names);
+        let declaration = &model.declarations[id];
+        let name = escaped(&names.of[id].name);
+        let bases: Vec<_> = declaration
+            .bases
+            .iter()
+            .map(|&base| self.scope.declared(base))
+            .collect();
+        let bases = if bases.is_empty() {
+            String::new()
+        } else {
+            format!(" : {}", bases.join(", "))
+        };
+        let identity = declaration.identity.as_ref();
+        let mut parts: Vec<_> = identity.map(identity_constants).into_iter().collect();
+        let members: Vec<_> = names.declared(model, id).collect();
+
+        let text = match &declaration.kind {
+            Kind::Record(record) => {
+                parts.extend(names.bridges(model, id).iter().map(|bridge| {
+                    let (ty, interface) = (
+                        self.scope.ty(&bridge.member.ty),
+                        self.scope.declared(bridge.interface),
+                    );
+                    let (support, body) = (self.support(), self.scope.declared(bridge.body));
+                    format!(
+                        "{ty} {interface}.{} => {support}.View<{body}>(this).{};\n",
+                        bridge.name, bridge.name_in_body
+                    )
+                }));
+                self.record(&name, &bases, record, &members, parts)
+            }
+            Kind::Interface { body } => {
+                parts.extend(members.iter().map(|(name, member)| {
+                    let (doc, key) = (doc(&member.doc), self.key(member));
+                    format!(
+                        "{doc}{key}{} {name} {{ get; }}\n",
+                        self.scope.ty(&member.ty)
+                    )
+                }));
+                let converter =
+                    self.converter("Base", &format!("{name}, {}", self.scope.declared(*body)));
+                format!("{converter}public interface {name}{bases}{}", block(&parts))
+            }
+            Kind::Enumeration { by_name, variants } => self.enumeration(&name, *by_name, variants),
+            Kind::Union { tag, variants } => self.union(&name, tag.as_deref(), variants),
+        };
+        let overrides = identity.map(|identity| self.overrides(identity));
+        format!(
+            "{}{}{text}",
+            doc(&declaration.doc),
+            overrides.unwrap_or_default()
+        )
+    }
+
+    /// MassTransit's attributes, where it would derive another URN or topic from the type's name.
+    fn overrides(&self, identity: &Identity) -> String {
+        let name = &self.scope.own.name;
+        let derived = format!("{}:{name}", self.scope.own.namespace);
+        let urn = &identity.urns[0];
+        let mut attributes = match urn.strip_prefix(URN_PREFIX) {
+            Some(rest) if rest == derived => String::new(),
+            Some(rest) => format!("[global::MassTransit.MessageUrn({})]\n", literal(rest)),
+            None => format!(
+                "[global::MassTransit.MessageUrn({}, useDefaultPrefix: false)]\n",
+                literal(urn)
+            ),
+        };
+        if let Some(topic) = identity.topic.as_ref().filter(|topic| **topic != derived) {
+            attributes += &format!("[global::MassTransit.EntityName({})]\n", literal(topic));
+        }
+        if attributes.is_empty() {
+            return attributes;
+        }
+        format!(
+            "#if MASSTRANSIT\n{attributes}#elif !NO_MASSTRANSIT\n\
+             #warning {name} has a URN or topic of its own. Define MASSTRANSIT to tell MassTransit, or NO_MASSTRANSIT if you do not use it.\n\
+             #endif\n"
+        )
+    }
+
+    fn record(
+        &self,
+        name: &str,
+        bases: &str,
+        record: &Record,
+        members: &[(&str, &Member)],
+        mut parts: Vec<String>,
+    ) -> String {
+        if record.form != Form::Object {
+            let parameters = members
+                .iter()
+                .map(|(name, member)| format!("{} {name}", self.scope.ty(&member.ty)));
+            let parameters = parameters.collect::<Vec<_>>().join(", ");
+            let converter = self.converter(
+                if record.form == Form::Array {
+                    "Tuple"
+                } else {
+                    "Transparent"
+                },
+                name,
+            );
+            return format!(
+                "{converter}public sealed record {name}({parameters}){bases}{}",
+                block_or_end(&parts)
+            );
+        }
+        // System.Text.Json has no aliases, and fails on keys that differ only in letter case.
+        let keys: HashSet<_> = members
+            .iter()
+            .map(|(_, member)| member.key.to_lowercase())
+            .collect();
+        let is_unusual =
+            |(_, member): &(&str, &Member)| member.is_rest || !member.aliases.is_empty();
+        let mut attributes = String::new();
+        if keys.len() < members.len() || members.iter().any(is_unusual) {
+            attributes += &self.converter("Object", name);
+        }
+        if record.is_closed {
+            let handling = self
+                .scope
+                .outside("System.Text.Json.Serialization.JsonUnmappedMemberHandling");
+            attributes += &format!("[{handling}({handling}.Disallow)]\n");
+        }
+        parts.extend(
+            members
+                .iter()
+                .map(|(name, member)| self.property(name, member)),
+        );
+        format!(
+            "{attributes}public sealed record {name}{bases}{}",
+            block_or_end(&parts)
+        )
+    }
+
+    fn property(&self, name: &str, member: &Member) -> String {
+        let (mut text, ty) = (
+            doc(&member.doc) + &self.key(member),
+            self.scope.ty(&member.ty),
+        );
+        if member.is_rest {
+            return format!(
+                "{text}[{}.Rest]\npublic {ty} {name} {{ get; init; }} = new();\n",
+                self.support()
+            );
+        }
+        if !member.aliases.is_empty() {
+            text += &format!(
+                "[{}.Aliases({})]\n",
+                self.support(),
+                literals(&member.aliases)
+            );
+        }
+        if member.omits_null {
+            let ignore = self
+                .scope
+                .outside("System.Text.Json.Serialization.JsonIgnore");
+            let condition = self
+                .scope
+                .outside("System.Text.Json.Serialization.JsonIgnoreCondition");
+            text += &format!("[{ignore}(Condition = {condition}.WhenWritingNull)]\n");
+        }
+        // MassTransit writes a decimal as a string.
+        if member.ty.clone().nullable() == Ty::Scalar(Scalar::Decimal).nullable() {
+            let handling = self
+                .scope
+                .outside("System.Text.Json.Serialization.JsonNumberHandling");
+            text += &format!("[{handling}({handling}.AllowReadingFromString)]\n");
+        }
+        let required = if member.ty.is_nullable() {
+            ""
+        } else {
+            "required "
+        };
+        let absent = member.absent.as_ref();
+        let initial =
+            absent.map(|json| format!(" = {}.Parse<{ty}>({});", self.support(), literal(json)));
+        format!(
+            "{text}public {required}{ty} {name} {{ get; init; }}{}\n",
+            initial.unwrap_or_default()
+        )
+    }
+
+    fn enumeration(&self, name: &str, by_name: bool, variants: &[Variant]) -> String {
+        let numbers = || variants.iter().filter_map(|variant| variant.number);
+        let width = match () {
+            () if numbers().all(|number| i32::try_from(number).is_ok()) => "",
+            () if numbers().all(|number| i64::try_from(number).is_ok()) => " : long",
+            () => " : ulong",
+        };
+        let values =
+            constants(variants, pascal)
+                .into_iter()
+                .zip(variants)
+                .map(|(constant, variant)| {
+                    let number = variant.number.map(|number| format!(" = {number}"));
+                    format!(
+                        "{}{constant}{},\n",
+                        self.variant(variant, false),
+                        number.unwrap_or_default()
+                    )
+                });
+        let converter = self.converter(if by_name { "Name" } else { "Number" }, name);
+        format!(
+            "{converter}public enum {name}{width}{}",
+            block(&values.collect::<Vec<_>>())
+        )
+    }
+
+    fn union(&self, name: &str, tag: Option<&str>, variants: &[Variant]) -> String {
+        let cases = &self.scope.own.variants;
+        let base = format!(" : {}", self.scope.declared(self.id));
+        let mut parts = vec![format!("private {name}() {{ }}\n")];
+        for ((case, names), variant) in cases.iter().zip(variants) {
+            let unit = Record::default();
+            let record = variant.data.as_ref().unwrap_or(&unit);
+            let members: Vec<_> = names
+                .iter()
+                .map(String::as_str)
+                .zip(&record.members)
+                .collect();
+            let head = self.variant(variant, variant.data.is_none());
+            parts.push(head + &self.record(case, &base, record, &members, Vec::new()));
+        }
+        let own = self.scope.declared(self.id);
+        let mut arguments: Vec<_> = cases
+            .iter()
+            .map(|(case, _)| format!("typeof({own}.{case})"))
+            .collect();
+        arguments.extend(tag.map(|tag| format!("Tag = {}", literal(tag))));
+        let (converter, support) = (self.converter("Union", &own), self.support());
+        format!(
+            "{converter}[{support}.Variants({})]\npublic abstract record {name}{}",
+            arguments.join(", "),
+            block(&parts)
+        )
+    }
+
+    fn variant(&self, variant: &Variant, is_unit: bool) -> String {
+        let mut arguments =
+            literals(&[std::slice::from_ref(&variant.name), &variant.aliases].concat());
+        for (flag, is_set) in [
+            ("Other", variant.is_other),
+            ("Untagged", variant.is_untagged),
+            ("Unit", is_unit),
+        ] {
+            if is_set {
+                arguments += &format!(", {flag} = true");
+            }
+        }
+        format!(
+            "{}[{}.Variant({arguments})]\n",
+            doc(&variant.doc),
+            self.support()
+        )
+    }
+
+    fn key(&self, member: &Member) -> String {
+        if member.is_rest {
+            return String::new();
+        }
+        let attribute = self
+            .scope
+            .outside("System.Text.Json.Serialization.JsonPropertyName");
+        format!("[{attribute}({})]\n", literal(&member.key))
+    }
+
+    fn converter(&self, kind: &str, arguments: &str) -> String {
+        let attribute = self
+            .scope
+            .outside("System.Text.Json.Serialization.JsonConverter");
+        format!(
+            "[{attribute}(typeof({}.{kind}Converter<{arguments}>))]\n",
+            self.support()
+        )
+    }
+
+    fn support(&self) -> String {
+        self.scope.outside("Nimbus.Generated.NimbusJson")
+    }
+}
+
+fn identity_constants(identity: &Identity) -> String {
+    let topic = identity
+        .topic
+        .as_ref()
+        .map(|topic| format!("public const string MessageTopic = {};\n", literal(topic)));
+    format!(
+        "public const string MessageUrn = {};\n{}public static readonly string[] MessageTypes = {{ {} }};\n",
+        literal(&identity.urns[0]),
+        topic.unwrap_or_default(),
+        literals(&identity.urns)
+    )
+}
+
+fn doc(text: &str) -> String {
+    let lines: Vec<_> = doc_lines(text).collect();
+    match &lines[..] {
+        [] => String::new(),
+        [line] => format!("/// <summary>{line}</summary>\n"),
+        _ => {
+            let line =
+                |line: &String| format!("/// {}\n", if line.is_empty() { "<para/>" } else { line });
+            format!(
+                "/// <summary>\n{}/// </summary>\n",
+                lines.iter().map(line).collect::<String>()
+            )
+        }
+    }
+}
+
+fn block(parts: &[String]) -> String {
+    format!("\n{{\n{}}}\n", indented(&parts.join("\n")))
+}
+
+fn block_or_end(parts: &[String]) -> String {
+    if parts.is_empty() {
+        ";\n".to_owned()
+    } else {
+        block(parts)
+    }
+}

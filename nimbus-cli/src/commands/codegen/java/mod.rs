@@ -1,0 +1,357 @@
+//! Java for Jackson. Each type names its own reader and writer, so any `ObjectMapper` will do.
+
+mod types;
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use nimbus_core::evolution::shape::Scalar;
+
+use super::Sources;
+use super::model::{Form, Id, Identity, Kind, Member, Model, Record, Ty, Variant};
+use super::names::{Names, constants};
+use super::spelling::{doc_lines, identifier, indented, literal, literals, screaming};
+use types::{Java, Scope, is_keyword};
+
+pub(super) const EXTENSION: &str = ".java";
+
+/// The JVM's limit for a constructor's parameters, where a `long` or a `double` counts twice.
+const MOST_SLOTS: usize = 254;
+
+const SUPPORT_FILES: [(&str, &str); 4] = [
+    ("NimbusJson", include_str!("NimbusJson.java")),
+    ("JsonReading", include_str!("JsonReading.java")),
+    ("JsonWriting", include_str!("JsonWriting.java")),
+    ("JsonScalars", include_str!("JsonScalars.java")),
+];
+
+pub(super) fn package_prefix(text: &str) -> Result<String, String> {
+    let is_valid = |part: &str| identifier(part) == part && !is_keyword(part);
+    match text.split('.').all(is_valid) && text.split('.').next() != Some("java") {
+        true => Ok(text.to_owned()),
+        false => Err("write a Java package, such as com.acme".to_owned()),
+    }
+}
+
+pub(super) fn sources(model: &Model, package_prefix: Option<&str>) -> Result<Sources> {
+    let names = Names::new(model, &Java { package_prefix });
+    let support_package = format!(
+        "{}nimbus.generated",
+        package_prefix.map_or(String::new(), |prefix| format!("{prefix}."))
+    );
+    let mut sources = Sources::new();
+    for (id, named) in names.of.iter().enumerate() {
+        let scope = Scope {
+            names: &names,
+            own: named,
+            support_package: &support_package,
+            imports: Default::default(),
+        };
+        sources.insert(names.path(id, EXTENSION), File { model, scope, id }.text()?);
+    }
+    for (name, text) in SUPPORT_FILES {
+        let path = format!("{}/{name}{EXTENSION}", support_package.replace('.', "/"));
+        let text = text
+            .replace("\r\n", "\n")
+            .replacen("nimbus.generated", &support_package, 1);
+        ensure!(
+            sources.insert(path, text).is_none(),
+            "nb needs the name {support_package}.{name} for itself"
+        );
+    }
+    Ok(sources)
+}
+
+struct File<'a> {
+    model: &'a Model,
+    scope: Scope<'a>,
+    id: Id,
+}
+
+impl File<'_> {
+    fn text(&self) -> Result<String> {
+        let declaration = self.declaration()?;
+        let imports = self.scope.imports.take();
+        let imports: String = imports
+            .iter()
+            .map(|name| format!("import {name};\n"))
+            .collect();
+        Ok(format!(
+            "package {};\n\n{imports}\n{declaration}",
+            self.scope.own.namespace
+        ))
+    }
+
+    fn declaration(&self) -> Result<String> {
+        let (model, id, scope) = (self.model, self.id, &self.scope);
+        let declaration = &model.declarations[id];
+        let name = &scope.names.of[id].name;
+        let bases = |keyword| {
+            let bases: Vec<_> = declaration
+                .bases
+                .iter()
+                .map(|&base| scope.declared(base))
+                .collect();
+            if bases.is_empty() {
+                String::new()
+            } else {
+                format!(" {keyword} {}", bases.join(", "))
+            }
+        };
+        let mut parts: Vec<_> = declaration
+            .identity
+            .iter()
+            .map(|identity| self.identity_constants(identity))
+            .collect();
+        let members: Vec<_> = scope.names.declared(model, id).collect();
+
+        let mut head = doc(&declaration.doc, &[]);
+        let text = match &declaration.kind {
+            Kind::Record(record) => {
+                let mut bridges = scope.names.bridges(model, id);
+                let mut bridged = HashSet::new();
+                bridges.retain(|bridge| bridged.insert(bridge.name));
+                parts.extend(bridges.iter().map(|bridge| {
+                    let (ty, body) = (scope.ty(&bridge.member.ty), scope.declared(bridge.body));
+                    let view = format!(
+                        "{}.view(this, {body}.class).{}()",
+                        scope.support(),
+                        bridge.name_in_body
+                    );
+                    format!("public {ty} {}() {{\n    return {view};\n}}\n", bridge.name)
+                }));
+                head = doc(&declaration.doc, &members);
+                self.record(name, &bases("implements"), record, &members, &parts)?
+            }
+            Kind::Interface { body } => {
+                parts.extend(members.iter().map(|(name, member)| {
+                    format!(
+                        "{}{} {name}();\n",
+                        doc(&member.doc, &[]),
+                        scope.ty(&member.ty)
+                    )
+                }));
+                let read_as = format!(
+                    "{}({}.class)",
+                    scope.annotation("ReadAs"),
+                    scope.declared(*body)
+                );
+                format!(
+                    "{read_as}\npublic interface {name}{}{}",
+                    bases("extends"),
+                    block(&parts)
+                )
+            }
+            Kind::Enumeration { by_name, variants } => {
+                let values = constants(variants, screaming)
+                    .into_iter()
+                    .zip(variants)
+                    .map(|(constant, variant)| {
+                        format!(
+                            "{}{}{constant},\n",
+                            doc(&variant.doc, &[]),
+                            self.variant(variant, !by_name, false)
+                        )
+                    });
+                format!("public enum {name}{}", block(&values.collect::<Vec<_>>()))
+            }
+            Kind::Union { tag, variants } => self.union(name, tag.as_deref(), variants)?,
+        };
+        let [write, read] = ["JsonSerialize", "JsonDeserialize"].map(|name| {
+            scope.outside(&format!("com.fasterxml.jackson.databind.annotation.{name}"))
+        });
+        let support = scope.support();
+        Ok(format!(
+            "{head}@{write}(using = {support}.Writer.class)\n@{read}(using = {support}.Reader.class)\n{text}"
+        ))
+    }
+
+    fn identity_constants(&self, identity: &Identity) -> String {
+        let (string, list) = (
+            self.scope.outside("java.lang.String"),
+            self.scope.outside("java.util.List"),
+        );
+        let topic = identity.topic.as_ref().map(|topic| {
+            format!(
+                "public static final {string} MESSAGE_TOPIC = {};\n",
+                literal(topic)
+            )
+        });
+        format!(
+            "public static final {string} MESSAGE_URN = {};\n{}public static final {list}<{string}> MESSAGE_TYPES = {}.urns({});\n",
+            literal(&identity.urns[0]),
+            topic.unwrap_or_default(),
+            self.scope.support(),
+            literals(&identity.urns)
+        )
+    }
+
+    fn record(
+        &self,
+        name: &str,
+        bases: &str,
+        record: &Record,
+        members: &[(&str, &Member)],
+        parts: &[String],
+    ) -> Result<String> {
+        let is_wide = |member: &&Member| {
+            matches!(
+                member.ty,
+                Ty::Scalar(
+                    Scalar::I64 | Scalar::U32 | Scalar::Integer | Scalar::F64 | Scalar::Number
+                )
+            )
+        };
+        ensure!(
+            members.len() + record.members.iter().filter(is_wide).count() <= MOST_SLOTS,
+            "{name} has more fields than a Java record can have ({MOST_SLOTS}, where a long or a double \
+             counts twice); move some of them to a nested type"
+        );
+        let marker = match record.form {
+            Form::Array => Some("AsArray"),
+            Form::Transparent => Some("Transparent"),
+            Form::Object => record.is_closed.then_some("Closed"),
+        };
+        let marker = marker.map_or(String::new(), |name| self.scope.annotation(name) + "\n");
+        let components = members.iter().map(|(name, member)| {
+            let key = if record.form == Form::Object {
+                self.key(name, member)
+            } else {
+                String::new()
+            };
+            format!("\n        {key}{} {name}", self.scope.ty(&member.ty))
+        });
+        let components = components.collect::<Vec<_>>().join(",");
+        Ok(format!(
+            "{marker}public record {name}({components}){bases}{}",
+            block(parts)
+        ))
+    }
+
+    /// Nothing, where the component's name is its key and there is no more to say.
+    fn key(&self, name: &str, member: &Member) -> String {
+        if member.is_rest {
+            return self.scope.annotation("Rest") + " ";
+        }
+        let mut text = String::new();
+        if member.key != name || !member.aliases.is_empty() {
+            text += &format!(
+                "{}({}) ",
+                self.scope.annotation("Key"),
+                names(&member.key, &member.aliases)
+            );
+        }
+        if let Some(json) = &member.absent {
+            text += &format!(
+                "{}({}) ",
+                self.scope.annotation("WhenAbsent"),
+                literal(json)
+            );
+        }
+        if member.omits_null {
+            text += &(self.scope.annotation("OmitNull") + " ");
+        }
+        text
+    }
+
+    fn union(&self, name: &str, tag: Option<&str>, variants: &[Variant]) -> Result<String> {
+        let cases = &self.scope.own.variants;
+        let own = self.scope.declared(self.id);
+        let mut parts = Vec::new();
+        for ((case, names), variant) in cases.iter().zip(variants) {
+            let unit = Record::default();
+            let record = variant.data.as_ref().unwrap_or(&unit);
+            let members: Vec<_> = names
+                .iter()
+                .map(String::as_str)
+                .zip(&record.members)
+                .collect();
+            let head =
+                doc(&variant.doc, &members) + &self.variant(variant, false, variant.data.is_none());
+            parts.push(
+                head + &self.record(case, &format!(" implements {own}"), record, &members, &[])?,
+            );
+        }
+        let classes: Vec<_> = cases
+            .iter()
+            .map(|(case, _)| format!("{own}.{case}.class"))
+            .collect();
+        let tag = tag.map_or(String::new(), |tag| format!(", tag = {}", literal(tag)));
+        let sealed = if cases.is_empty() { "" } else { "sealed " };
+        let variants = format!(
+            "{}(value = {{{}}}{tag})",
+            self.scope.annotation("Variants"),
+            classes.join(", ")
+        );
+        Ok(format!(
+            "{variants}\npublic {sealed}interface {name}{}",
+            block(&parts)
+        ))
+    }
+
+    fn variant(&self, variant: &Variant, has_number: bool, is_unit: bool) -> String {
+        let mut arguments = format!("name = {}", names(&variant.name, &variant.aliases));
+        if let Some(number) = variant.number.filter(|_| has_number) {
+            arguments += &format!(", number = \"{number}\"");
+        }
+        for (flag, is_set) in [
+            ("other", variant.is_other),
+            ("untagged", variant.is_untagged),
+            ("unit", is_unit),
+        ] {
+            if is_set {
+                arguments += &format!(", {flag} = true");
+            }
+        }
+        format!("{}({arguments})\n", self.scope.annotation("Variant"))
+    }
+}
+
+/// A name and its aliases, as the value of an annotation.
+fn names(name: &str, aliases: &[String]) -> String {
+    match aliases {
+        [] => literal(name),
+        _ => format!("{{{}, {}}}", literal(name), literals(aliases)),
+    }
+}
+
+fn doc(text: &str, parameters: &[(&str, &Member)]) -> String {
+    // Even in a comment, `\u` starts an escape, `*/` ends it, and `@` starts a tag.
+    let escaped = |text| {
+        doc_lines(text).map(|line| {
+            line.replace('\\', "&#92;")
+                .replace("*/", "*&#47;")
+                .replace('@', "&#64;")
+        })
+    };
+    let mut lines: Vec<_> = escaped(text)
+        .map(|line| {
+            if line.is_empty() {
+                "<p>".to_owned()
+            } else {
+                line
+            }
+        })
+        .collect();
+    for (name, member) in parameters
+        .iter()
+        .filter(|(_, member)| !member.doc.is_empty())
+    {
+        let text: Vec<_> = escaped(&member.doc)
+            .filter(|line| !line.is_empty())
+            .collect();
+        lines.push(format!("@param {name} {}", text.join(" ")));
+    }
+    match &lines[..] {
+        [] => String::new(),
+        [line] => format!("/** {line} */\n"),
+        _ => format!("/**\n * {}\n */\n", lines.join("\n * ")),
+    }
+}
+
+fn block(parts: &[String]) -> String {
+    match parts {
+        [] => " {}\n".to_owned(),
+        _ => format!(" {{\n{}}}\n", indented(&parts.join("\n"))),
+    }
+}
