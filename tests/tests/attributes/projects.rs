@@ -1,187 +1,114 @@
 //! What only a real project shows: its manifest, its package names and its place on the disk.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
-use tempfile::TempDir;
+use nimbus_tests::fixture::{CORE, Fixture, Run, checkout};
 
-fn checkout() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
+const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 
-/// Files in a folder of their own, whose workspace is in `shop/`.
-struct Project(TempDir);
-
-impl Project {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    /// `CORE` in the text stands for the path of nimbus-core.
-    fn write(&self, path: &str, text: &str) {
-        let path = self.0.path().join(path);
-        let core = format!("'{}'", checkout().join("nimbus-core").display());
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, text.replace("CORE", &core)).unwrap();
-    }
-
-    fn package(&self, folder: &str, name: &str, rest: &str) {
-        let manifest = format!("[package]\nname = '{name}'\nedition = '2024'\n{rest}\n");
-        self.write(&format!("{folder}/Cargo.toml"), &manifest);
-    }
-
-    fn cargo(&self, arguments: &str) -> Output {
-        Command::new(env!("CARGO"))
-            .args(arguments.split(' '))
-            .current_dir(self.0.path().join("shop"))
-            .env(
-                "CARGO_TARGET_DIR",
-                PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("fixtures"),
-            )
-            .env("CARGO_PROFILE_DEV_DEBUG", "false")
-            .env("CARGO_TERM_COLOR", "never")
-            .output()
-            .unwrap()
-    }
-
-    /// What a command prints, which must succeed without a warning.
-    #[track_caller]
-    fn succeeds(&self, arguments: &str) -> String {
-        let output = self.cargo(arguments);
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "{stderr}");
-        String::from_utf8(output.stdout).unwrap()
-    }
-}
-
-/// Three packages that each have another name for nimbus-core, and none of which has the bus.
-fn shop() -> Project {
-    let project = Project::new();
-    std::fs::create_dir(project.0.path().join("shop")).unwrap();
-    std::fs::copy(
-        checkout().join("Cargo.lock"),
-        project.0.path().join("shop/Cargo.lock"),
+/// The keys of a dependency on nimbus-core under another name, without the bus.
+fn renamed_core() -> String {
+    let path = checkout().join("nimbus-core");
+    format!(
+        "package = 'nimbus-core'\npath = '{}'\ndefault-features = false",
+        path.display()
     )
-    .unwrap();
-    project.write(
-        "shop/Cargo.toml",
-        "[workspace]
-        resolver = '3'
-        members = ['app', 'contracts']
-        dependencies.inherited = { package = 'nimbus-core', path = CORE, default-features = false }",
-    );
-    project.package(
-        "shop/contracts",
-        "acme_contracts",
-        "[dependencies]\nmy-bus = { package = 'nimbus-core', path = CORE, default-features = false }",
-    );
-    project.write(
-        "shop/contracts/src/lib.rs",
-        "#![deny(warnings)]
-        #[my_bus::event] pub struct OrderPlaced { pub id: u32 }
-        #[my_bus::endpoint(external)] pub struct Erp;
-        #[my_bus::consumes(OrderPlaced)] async fn count() {}",
-    );
-    project.package(
-        "elsewhere/checkout-3f",
-        "acme-mail",
-        "[dependencies]
-        nimbus-core = { path = CORE, default-features = false }
-        acme_contracts.path = '../../shop/contracts'",
-    );
-    project.write(
-        "elsewhere/checkout-3f/src/lib.rs",
-        "#[nimbus_core::endpoint] pub struct Mailer;
-        #[nimbus_core::consumes(acme_contracts::OrderPlaced)] async fn thank() {}",
-    );
-    project.package(
-        "shop/app",
-        "acme-app",
-        "[dependencies]
-        inherited.workspace = true
-        acme_contracts.path = '../contracts'
-        acme-mail.path = '../../elsewhere/checkout-3f'",
-    );
-    project.write(
-        "shop/app/src/main.rs",
-        r#"#![deny(warnings)]
-        use acme_mail as _;
-        #[inherited::endpoint] struct One;
-        #[inherited::endpoint] struct Two;
-        #[inherited::consumes(acme_contracts::OrderPlaced)] async fn undecided() {}
-        fn main() {
-            let catalog = inherited::catalog::Catalog::collect();
-            println!("{}", catalog.messages[0].urn);
-            for each in catalog.endpoints { println!("{} {:?}", each.name, each.rust_type); }
-            for each in catalog.consumers {
-                println!("{:?} {} {}:{}", each.endpoint, each.function, each.location.file, each.location.line);
-            }
-        }"#,
-    );
-    project
 }
+
+const CONTRACTS: &str = "#![deny(warnings)]
+#[my_bus::event] pub struct OrderPlaced { pub id: u32 }
+#[my_bus::endpoint(external)] pub struct Erp;
+#[my_bus::consumes(OrderPlaced)] async fn count() {}";
+
+const MAIL: &str = "#[nimbus_core::endpoint] pub struct Mailer;
+#[nimbus_core::event] pub struct ReceiptMailed;
+#[nimbus_core::consumes(ReceiptMailed)] async fn archive() {}";
+
+const APP: &str = r#"#![deny(warnings)]
+use acme_mail as _;
+#[inherited::endpoint] struct One;
+#[inherited::endpoint] struct Two;
+#[inherited::consumes(acme_contracts::OrderPlaced)] async fn undecided() {}
+fn main() {
+    let catalog = inherited::catalog::Catalog::collect();
+    for each in catalog.messages { println!("{}", each.urn); }
+    for each in catalog.endpoints { println!("{} {:?}", each.name, each.rust_type); }
+    for each in catalog.consumers {
+        println!("{:?} {} {}:{}", each.endpoint, each.function, each.location.file, each.location.line);
+    }
+}"#;
 
 #[test]
-fn the_attributes_follow_the_manifest() {
-    let shop = shop();
-    let printed = shop.succeeds("run --offline");
+fn names_endpoints_and_locations_follow_the_manifest() {
+    let core = renamed_core();
+    let elsewhere = Fixture::new(SCRATCH, "attributes-elsewhere");
+    // Not inherited: Cargo would take this checkout, which holds the fixtures, for its workspace.
+    elsewhere.package("acme-mail", &format!("[dependencies.nimbus-core]\n{core}"));
+    elsewhere.write("crates/acme-mail/src/lib.rs", MAIL);
+
+    let shop = Fixture::new(SCRATCH, "attributes-renamed");
+    shop.configure(&format!("[workspace.dependencies.inherited]\n{core}"));
+    shop.package("acme_contracts", &format!("[dependencies.my-bus]\n{core}"));
+    shop.write("crates/acme_contracts/src/lib.rs", CONTRACTS);
+    shop.package(
+        "app",
+        "[dependencies]
+        inherited.workspace = true
+        acme_contracts.path = '../acme_contracts'
+        acme-mail.path = '../../../attributes-elsewhere/crates/acme-mail'",
+    );
+    shop.write("crates/app/src/main.rs", APP);
+
     let expected = [
         "urn:message:Acme.Contracts:OrderPlaced",
+        "urn:message:Acme.Mail:ReceiptMailed",
         "acme_contracts None",
         r#"erp Some("acme_contracts::Erp")"#,
         r#"mailer Some("acme_mail::Mailer")"#,
-        r#"one Some("acme_app::One")"#,
-        r#"two Some("acme_app::Two")"#,
-        "None acme_app::undecided app/src/main.rs:5",
-        r#"Some("acme_contracts") acme_contracts::count contracts/src/lib.rs:4"#,
-        r#"Some("mailer") acme_mail::thank acme-mail/src/lib.rs:2"#,
+        r#"one Some("app::One")"#,
+        r#"two Some("app::Two")"#,
+        "None app::undecided crates/app/src/main.rs:5",
+        r#"Some("acme_contracts") acme_contracts::count crates/acme_contracts/src/lib.rs:4"#,
+        r#"Some("mailer") acme_mail::archive acme-mail/src/lib.rs:3"#,
     ];
+    let printed = shop.cargo("run").exits(0).stdout;
     assert_eq!(printed.lines().collect::<Vec<_>>(), expected);
+    shop.cargo("tree").exits(0).says("inventory").omits("tokio");
+}
 
-    let tree = shop.succeeds("tree --offline --prefix none");
-    assert!(
-        tree.contains("inventory") && !tree.contains("tokio"),
-        "{tree}"
-    );
-
-    // A library leaves a missing consumer to later gates, unless the command is `local`.
-    let build_with = |source: &str, command: &str| {
-        shop.write("shop/contracts/src/lib.rs", source);
-        let output = shop.cargo(&format!("{command} --offline -p acme_contracts --lib"));
-        (
-            output.status.success(),
-            String::from_utf8(output.stderr).unwrap(),
-        )
+#[test]
+fn a_library_needs_the_consumer_of_a_local_command_except_in_tests() {
+    let library = Fixture::new(SCRATCH, "attributes-local");
+    library.package("billing", &format!("[dependencies]\n{CORE}"));
+    let build = |command: &str, source: &str| {
+        library.write("crates/billing/src/lib.rs", source);
+        library.cargo(&format!("{command} --lib"))
     };
-    let (passed, stderr) = build_with("#[my_bus::command] pub struct Pay;", "build");
-    assert!(passed, "{stderr}");
-    let local = "#[my_bus::command(local)] pub struct Pay;";
-    let (passed, stderr) = build_with(local, "build");
-    assert!(
-        !passed && stderr.contains("the command `Pay` has no consumer"),
-        "{stderr}"
-    );
-    let (passed, stderr) = build_with(local, "test");
-    assert!(passed, "{stderr}");
+    build("build", "#[nimbus_core::command] pub struct Pay;").exits(0);
 
-    let twice = format!(
-        "{local} #[my_bus::consumes(Pay)] async fn a() {{}} #[my_bus::consumes(Pay)] async fn b() {{}}"
-    );
-    let (_, stderr) = build_with(&twice, "build");
-    assert_eq!(stderr.matches("error[E0283]").count(), 1, "{stderr}");
-    let (passed, stderr) = build_with(&twice, "test");
-    assert!(!passed && stderr.contains("error[E0283]"), "{stderr}");
+    let local = "#[nimbus_core::command(local)] pub struct Pay;";
+    build("build", local)
+        .exits(101)
+        .says("the command `Pay` has no consumer");
+    build("test", local).exits(0);
+
+    let handler = |name: &str| format!("#[nimbus_core::consumes(Pay)] async fn {name}() {{}}");
+    let twice = format!("{local} {} {}", handler("pay"), handler("pay_again"));
+    build("build", &twice)
+        .says("error[E0283]")
+        .says("due to 1 previous error");
+    build("test", &twice).exits(101).says("error[E0283]");
 }
 
 #[test]
 #[ignore = "needs Clippy, and the package registry for the newest dependencies"]
 fn generated_code_is_clean_without_our_lock_file() {
-    let project = Project::new();
+    let project = Fixture::new(SCRATCH, "attributes-strict");
+    std::fs::remove_file(project.root.join("Cargo.lock")).unwrap();
     project.package(
-        "shop",
         "strict",
         "[dependencies]
-        nimbus-core.path = CORE
+        nimbus-core = { workspace = true, features = ['bus'] }
         tokio = { version = '1', features = ['macros', 'rt-multi-thread'] }
         [lints.rust]
         unsafe_code = 'forbid'
@@ -191,15 +118,17 @@ fn generated_code_is_clean_without_our_lock_file() {
         [lints.clippy]
         pedantic = { level = 'warn', priority = -1 }",
     );
+    let program = include_str!("../../../ui-tests/tests/pass/first_program.rs");
+    let library = include_str!("../../../ui-tests/tests/pass/every_option.rs");
+    project.write("crates/strict/src/main.rs", program);
     project.write(
-        "shop/src/main.rs",
-        include_str!("../../../ui-tests/tests/pass/first_program.rs"),
+        "crates/strict/src/lib.rs",
+        &library.replace("fn main() {}", ""),
     );
-    project.write(
-        "shop/src/lib.rs",
-        include_str!("../../../ui-tests/tests/pass/every_option.rs")
-            .replace("fn main() {}", "")
-            .as_str(),
-    );
-    project.succeeds("clippy --all-targets -- -D warnings");
+
+    // Not `project.cargo`, which is offline.
+    let mut clippy = Command::new(env!("CARGO"));
+    clippy.args(["clippy", "--all-targets", "--", "-D", "warnings"]);
+    clippy.env("CARGO_TARGET_DIR", format!("{SCRATCH}/fixtures"));
+    Run::of(clippy.current_dir(&project.root)).exits(0);
 }
