@@ -31,3 +31,11 @@ mod rabbitmq_page {}
 mod interop_page {}
 #[doc = include_str!("../../docs/other-languages.md")]
 mod other_languages_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/delivery.md")]
+mod delivery_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+mod readme {}

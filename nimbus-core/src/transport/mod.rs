@@ -43,8 +43,7 @@ pub trait Transport: Send + Sync + 'static {
 
     /// Opens a private, temporary queue for replies, and gives its address with its receiver.
     /// The address stays the same across reconnections.
-    fn receive_replies(&self)
-    -> BoxFuture<'_, Result<(String, Box<dyn Receiver>), TransportError>>;
+    fn receive_replies(&self) -> BoxFuture<'_, Result<ReplyQueue, TransportError>>;
 
     /// Whether messages flow at this moment.
     fn health(&self) -> Health;
@@ -52,6 +51,9 @@ pub trait Transport: Send + Sync + 'static {
     /// Flushes acknowledgements and disconnects. Closing twice is fine.
     fn close(&self) -> BoxFuture<'_, ()>;
 }
+
+/// The address of a temporary queue for replies, and its receiver.
+pub type ReplyQueue = (String, Box<dyn Receiver>);
 
 /// The deliveries of one queue.
 ///

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::StoreArgs;
 use super::filter::{Filter, canonical, explain_nothing, records_of};
-use super::view::{self, clip, messages};
+use super::view::{clip, messages};
 use crate::Outcome;
 use crate::output::{self, Output};
 
@@ -55,7 +55,7 @@ impl Request {
                     .context("some messages may be left: run the command again for the rest")?;
             }
             let json = json!({ "action": kind.to_string(), "matched": matched, "acted": acted });
-            view::print(self.output, &json, || {
+            self.output.print(&json, || {
                 let done = match kind {
                     ActionKind::Skip => "Skipped",
                     _ => "Resubmitted",

@@ -41,7 +41,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
 
         let messages = Vec::from_iter(page.iter().map(view::summary_json));
         let json = json!({ "messages": messages, "nextBefore": next });
-        view::print(args.output, &json, || match next {
+        args.output.print(&json, || match next {
             _ if page.is_empty() => "No messages match.".to_owned(),
             Some(next) => format!(
                 "{}\nFor older ones, add --before {next}",

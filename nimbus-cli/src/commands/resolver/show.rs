@@ -56,7 +56,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     };
     if !args.raw {
         let records = Vec::from_iter(shown.iter().map(Shown::json));
-        view::print(args.output, &json!({ "records": records }), || {
+        args.output.print(&json!({ "records": records }), || {
             Vec::from_iter(shown.iter().map(Shown::to_string)).join("\n")
         })?;
     } else if std::io::stdout().is_terminal() {

@@ -1,31 +1,12 @@
 //! Records for people and for programs. Everything in them is a stranger's text.
 
-use std::fmt::{Display, Write};
 use std::time::SystemTime;
 
-use anyhow::Result;
 use nimbus_core::envelope::format_time;
 use nimbus_core::store::Summary;
 use serde_json::{Value, json};
 
-use crate::output::{self, Format, Output, printable};
-
-/// Prints a result in the format that was asked for.
-pub(super) fn print<T: Display>(to: Output, value: &Value, text: impl FnOnce() -> T) -> Result<()> {
-    if to.format == Format::Text {
-        return output::text(text());
-    }
-    // JSON allows characters in a string that a terminal acts on.
-    let mut json = String::new();
-    for character in serde_json::to_string_pretty(value)?.chars() {
-        if character != '\n' && printable(character.encode_utf8(&mut [0; 4])).starts_with("\\u") {
-            write!(json, "\\u{:04x}", u32::from(character))?;
-        } else {
-            json.push(character);
-        }
-    }
-    output::raw((json + "\n").as_bytes())
-}
+use crate::output::{self, printable};
 
 pub(super) fn summary_json(summary: &Summary) -> Value {
     json!({
