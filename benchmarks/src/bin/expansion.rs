@@ -1,11 +1,11 @@
 //! Times `cargo check` of many contracts with handlers, against the same structs with bare derives.
-//!
-//! `cargo bench -p nimbus-tests --no-default-features --bench expansion --profile dev`
 
 use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
+
+use nimbus_benchmarks::measure::{Target, report};
 
 const CONTRACTS: usize = 500;
 const RUNS: usize = 2;
@@ -54,9 +54,14 @@ fn main() {
         best_bare = best_bare.min(check(project.path(), &bare));
         best_ours = best_ours.min(check(project.path(), &ours));
     }
-    let ratio = best_ours.as_secs_f64() / best_bare.as_secs_f64();
-    println!("{CONTRACTS} structs with bare derives: {best_bare:.2?}");
-    println!("{CONTRACTS} contracts with handlers:   {best_ours:.2?} ({ratio:.2} times)");
+    let (ours, bare) = (best_ours.as_secs_f64(), best_bare.as_secs_f64());
+    report(
+        "`cargo check` of 500 contracts beside bare derives",
+        "CPU s",
+        ours,
+        bare,
+        Target::AtMost(1.5),
+    );
 }
 
 fn check(project: &Path, source: &str) -> Duration {
@@ -67,7 +72,7 @@ fn check(project: &Path, source: &str) -> Duration {
         .current_dir(project)
         .env(
             "CARGO_TARGET_DIR",
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("fixtures"),
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("target/expansion"),
         )
         .env("CARGO_INCREMENTAL", "0")
         .env("CARGO_PROFILE_DEV_DEBUG", "false")

@@ -1,6 +1,6 @@
 //! Fills each store, and times what an operator waits for. It fails if a page takes 200 ms.
 //!
-//! `cargo bench -p nimbus-tests --bench resolver -- [MESSAGES] [memory] [sqlite] [postgres]`
+//! Its arguments are `[MESSAGES] [memory] [sqlite] [postgres]`.
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ const TYPES: u64 = 10;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let words = Vec::from_iter(std::env::args().skip(1).filter(|word| word != "--bench"));
+    let words = Vec::from_iter(std::env::args().skip(1));
     let (sizes, stores): (Vec<_>, Vec<_>) = words.iter().partition(|w| w.parse::<u64>().is_ok());
     let size = sizes.first().map_or(1_000_000, |n| n.parse().unwrap());
     let known = ["memory", "sqlite", "postgres"];

@@ -1,12 +1,11 @@
 //! How the time of `Catalog::validate` grows with the catalog.
-//!
-//! `cargo bench -p nimbus-tests --no-default-features --bench validation`
 
 use std::{
     hint::black_box,
     time::{Duration, Instant},
 };
 
+use nimbus_benchmarks::measure::{Target, report};
 use nimbus_core::{
     catalog::{Catalog, ConsumerEntry, EndpointEntry, Location, MessageEntry},
     event, payload,
@@ -71,14 +70,17 @@ fn best_time(catalog: &Catalog) -> Duration {
         assert_eq!(report.violations(), []);
         start.elapsed()
     };
-    (0..200).map(once).min().unwrap()
+    (0..30).map(once).min().unwrap()
 }
 
 fn main() {
     let [small, large] = [1_000, 10_000].map(|contracts| best_time(&system(contracts)));
-    println!("1,000 contracts: {small:.2?}");
-    println!(
-        "10,000 contracts: {large:.2?} ({:.1} times as long)",
-        large.div_duration_f64(small)
+    let [small, large] = [small, large].map(|time| time.as_secs_f64() * 1000.0);
+    report(
+        "Validating 10,000 contracts beside 1,000",
+        "ms",
+        large,
+        small,
+        Target::AtMost(12.0),
     );
 }

@@ -1,0 +1,164 @@
+//! The bus on a private RabbitMQ node, which shares the machine with it.
+
+use std::time::Instant;
+
+use futures_util::{StreamExt, stream};
+use nimbus_benchmarks::measure::{Target, medians, percentile, rate, report};
+use nimbus_core::{Bus, BusBuilder};
+use nimbus_rabbitmq::RabbitMq;
+use nimbus_tests::postgres::Cluster;
+use nimbus_tests::rabbitmq::Node;
+
+use crate::bare_amqp;
+use crate::system::{EchoOrder, Orders, PlaceOrder};
+
+/// How many sends wait for their confirmation at once.
+pub const IN_FLIGHT: usize = 256;
+const COUNT: u64 = 30_000;
+
+fn on_broker(url: &str) -> BusBuilder {
+    Bus::builder()
+        .host::<Orders>()
+        .transport(RabbitMq::new(url))
+}
+
+async fn bus_rate(builder: BusBuilder) -> f64 {
+    let bus = builder.start().await.expect("start");
+    let sender = bus.clone();
+    let measured = rate(COUNT, async move {
+        let sender = &sender;
+        let send =
+            |number| async move { sender.send(PlaceOrder::new(number)).await.expect("send") };
+        stream::iter(0..COUNT)
+            .for_each_concurrent(IN_FLIGHT, send)
+            .await;
+    })
+    .await;
+    assert!(bus.shutdown().await.expect("shutdown").is_clean());
+    measured
+}
+
+/// Its rate, and this process's CPU seconds per 100,000 messages.
+async fn with_cpu(run: impl Future<Output = f64>) -> (f64, f64) {
+    let cpu_seconds = || {
+        let stat = std::fs::read_to_string("/proc/self/stat").expect("this measure needs Linux");
+        let fields = stat
+            .rsplit(')')
+            .next()
+            .unwrap_or_default()
+            .split_whitespace();
+        fields
+            .skip(11)
+            .take(2)
+            .map(|ticks| ticks.parse::<f64>().expect("ticks") / 100.0)
+            .sum::<f64>()
+    };
+    let before = cpu_seconds();
+    let measured = run.await;
+    (
+        measured,
+        (cpu_seconds() - before) * 100_000.0 / COUNT as f64,
+    )
+}
+
+pub async fn throughput() {
+    let node = Node::start_unthrottled();
+    let [ours, bare, our_cpu, bare_cpu] = medians(3, async || {
+        let (one, other) = (node.vhost(), node.vhost());
+        let (ours, our_cpu) = with_cpu(bus_rate(on_broker(&one.url()))).await;
+        let (bare, bare_cpu) = with_cpu(bare_amqp::throughput(&other.url(), COUNT)).await;
+        [ours, bare, our_cpu, bare_cpu]
+    })
+    .await;
+    report(
+        "RabbitMQ beside a bare client",
+        "messages/s",
+        ours,
+        bare,
+        Target::AtLeast(0.9),
+    );
+    report(
+        "RabbitMQ beside a bare client, CPU",
+        "s per 100,000",
+        our_cpu,
+        bare_cpu,
+        Target::AtMost(1.3),
+    );
+}
+
+pub async fn audit() {
+    let (node, cluster) = (Node::start_unthrottled(), Cluster::new(""));
+    let audited = async |url: String| {
+        let store = nimbus_resolver::connect(&url).await.expect("store");
+        bus_rate(on_broker(&node.vhost().url()).store(store)).await
+    };
+    let [sqlite, postgres, without] = medians(3, async || {
+        let folder = tempfile::tempdir().expect("a folder");
+        let sqlite = audited(format!("sqlite://{}/audit.db", folder.path().display())).await;
+        [
+            sqlite,
+            audited(cluster.create_database()).await,
+            bus_rate(on_broker(&node.vhost().url())).await,
+        ]
+    })
+    .await;
+    report(
+        "RabbitMQ with the SQLite audit beside none",
+        "messages/s",
+        sqlite,
+        without,
+        Target::AtLeast(0.5),
+    );
+    report(
+        "RabbitMQ with the PostgreSQL audit beside none",
+        "messages/s",
+        postgres,
+        without,
+        Target::AtLeast(0.5),
+    );
+}
+
+pub async fn requests() {
+    const REQUESTS: u64 = 2_000;
+    let node = Node::start_unthrottled();
+    let [our_p50, our_p99, bare_p50, bare_p99] = medians(3, async || {
+        let (one, other) = (node.vhost(), node.vhost());
+        let bus = on_broker(&one.url()).start().await.expect("start");
+        let asking = tokio::spawn(async move {
+            let mut times = Vec::new();
+            for number in 0..REQUESTS {
+                let began = Instant::now();
+                bus.request(EchoOrder::new(number)).await.expect("a reply");
+                times.push(began.elapsed().as_secs_f64() * 1e6);
+            }
+            bus.shutdown().await.expect("shutdown");
+            times
+        });
+        let mut ours = asking.await.expect("our requests");
+        let url = other.url();
+        let mut bare = tokio::spawn(async move { bare_amqp::round_trips(&url, REQUESTS).await })
+            .await
+            .expect("bare requests");
+        [
+            percentile(&mut ours, 50),
+            percentile(&mut ours, 99),
+            percentile(&mut bare, 50),
+            percentile(&mut bare, 99),
+        ]
+    })
+    .await;
+    report(
+        "Request and reply beside a bare client, p50",
+        "microseconds",
+        our_p50,
+        bare_p50,
+        Target::AtMost(1.3),
+    );
+    report(
+        "Request and reply beside a bare client, p99",
+        "microseconds",
+        our_p99,
+        bare_p99,
+        Target::AtMost(1.3),
+    );
+}
