@@ -4,10 +4,11 @@
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-/// The `format` of `K`'s schema, or null.
+/// The `format` of `K`'s schema, `boolean` for a `bool`, or null.
 pub fn key_format<K: JsonSchema>() -> Value {
     let mut schema = K::json_schema(&mut SchemaGenerator::default());
-    schema.remove("format").into()
+    let boolean = schema.remove("type").filter(|name| name == "boolean");
+    schema.remove("format").or(boolean).into()
 }
 
 pub(super) fn describe(field: &mut Map<String, Value>) {

@@ -42,9 +42,12 @@ impl Document<'_> {
         })
     }
 
-    /// A key is always a string, but its format may be a number's.
+    /// A key is always a string, but its format may be a number's or a boolean's.
     fn key(&self, schema: &Value) -> Type {
         let format = schema["format"].as_str();
+        if format == Some("boolean") {
+            return Type::Scalar(Scalar::Bool);
+        }
         let number = ["integer", "number"]
             .into_iter()
             .find_map(|json_type| Scalar::from_schema(json_type, Some(format?)));
