@@ -168,6 +168,15 @@ debug! {
     #[payload(namespace = "Lab.Billing")]
     struct Receipt { number: u64, copy_of: Option<Box<Receipt>> }
 
+    #[command(namespace = "Lab.Billing", reply = Quote, implements(Marker))]
+    struct AskPrice { by_urgency: BTreeMap<bool, Option<u16>>, by_day: BTreeMap<NaiveDate, ()> }
+
+    #[payload(namespace = "Lab.Billing")]
+    enum Quote { Price(Money), Refused }
+
+    #[event(namespace = "Lab.Billing")]
+    struct Marker {}
+
     #[event(namespace = "Lab.Orders")]
     struct Audited { actor: Option<String>, version: u64 }
 
@@ -305,6 +314,10 @@ pub(crate) fn read(envelope: &Envelope, urn: &str) -> Result<String, ReadError> 
         Names,
         Awkward
     );
+    as_one_of!(AskPrice, Marker);
+    if urn == Quote::URN {
+        return Ok(shown(&envelope.message::<Quote>()?));
+    }
     assert_eq!(urn, Receipt::URN);
     Ok(shown(&envelope.message::<Receipt>()?))
 }

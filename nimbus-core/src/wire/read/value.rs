@@ -113,7 +113,8 @@ pub(super) fn known_as<'de>(
 }
 
 fn number<'de>(node: &Node, text: &str) -> Result<Scalar<'de>, Problem> {
-    if let Node::Names(_) = node {
+    // Only a tag has a single name.
+    if matches!(node, Node::Names(names) if names.len() == 1) {
         return Err(Problem::new(format_args!(
             "expected a variant's name, found {text}"
         )));

@@ -1,5 +1,6 @@
 //! Java for Jackson. Each type names its own reader and writer, so any `ObjectMapper` will do.
 
+mod enums;
 mod types;
 
 use std::collections::HashSet;
@@ -8,9 +9,9 @@ use anyhow::{Result, ensure};
 use nimbus_core::evolution::shape::Scalar;
 
 use super::Sources;
-use super::model::{Form, Id, Identity, Kind, Member, Model, Record, Ty, Variant};
-use super::names::{Names, constants};
-use super::spelling::{doc_lines, identifier, indented, literal, literals, screaming};
+use super::model::{Form, Id, Identity, Kind, Member, Model, Record, Ty};
+use super::names::Names;
+use super::spelling::{doc_lines, identifier, indented, literal, literals};
 use types::{Java, Scope, is_keyword};
 
 pub(super) const EXTENSION: &str = ".java";
@@ -142,19 +143,7 @@ impl File<'_> {
                     block(&parts)
                 )
             }
-            Kind::Enumeration { by_name, variants } => {
-                let values = constants(variants, screaming)
-                    .into_iter()
-                    .zip(variants)
-                    .map(|(constant, variant)| {
-                        format!(
-                            "{}{}{constant},\n",
-                            doc(&variant.doc, &[]),
-                            self.variant(variant, !by_name, false)
-                        )
-                    });
-                format!("public enum {name}{}", block(&values.collect::<Vec<_>>()))
-            }
+            Kind::Enumeration { by_name, variants } => self.enumeration(name, *by_name, variants),
             Kind::Union { tag, variants } => self.union(name, tag.as_deref(), variants)?,
         };
         let [write, read] = ["JsonSerialize", "JsonDeserialize"].map(|name| {
@@ -252,58 +241,6 @@ impl File<'_> {
             text += &(self.scope.annotation("OmitNull") + " ");
         }
         text
-    }
-
-    fn union(&self, name: &str, tag: Option<&str>, variants: &[Variant]) -> Result<String> {
-        let cases = &self.scope.own.variants;
-        let own = self.scope.declared(self.id);
-        let mut parts = Vec::new();
-        for ((case, names), variant) in cases.iter().zip(variants) {
-            let unit = Record::default();
-            let record = variant.data.as_ref().unwrap_or(&unit);
-            let members: Vec<_> = names
-                .iter()
-                .map(String::as_str)
-                .zip(&record.members)
-                .collect();
-            let head =
-                doc(&variant.doc, &members) + &self.variant(variant, false, variant.data.is_none());
-            parts.push(
-                head + &self.record(case, &format!(" implements {own}"), record, &members, &[])?,
-            );
-        }
-        let classes: Vec<_> = cases
-            .iter()
-            .map(|(case, _)| format!("{own}.{case}.class"))
-            .collect();
-        let tag = tag.map_or(String::new(), |tag| format!(", tag = {}", literal(tag)));
-        let sealed = if cases.is_empty() { "" } else { "sealed " };
-        let variants = format!(
-            "{}(value = {{{}}}{tag})",
-            self.scope.annotation("Variants"),
-            classes.join(", ")
-        );
-        Ok(format!(
-            "{variants}\npublic {sealed}interface {name}{}",
-            block(&parts)
-        ))
-    }
-
-    fn variant(&self, variant: &Variant, has_number: bool, is_unit: bool) -> String {
-        let mut arguments = format!("name = {}", names(&variant.name, &variant.aliases));
-        if let Some(number) = variant.number.filter(|_| has_number) {
-            arguments += &format!(", number = \"{number}\"");
-        }
-        for (flag, is_set) in [
-            ("other", variant.is_other),
-            ("untagged", variant.is_untagged),
-            ("unit", is_unit),
-        ] {
-            if is_set {
-                arguments += &format!(", {flag} = true");
-            }
-        }
-        format!("{}({arguments})\n", self.scope.annotation("Variant"))
     }
 }
 
