@@ -10,7 +10,9 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn both_kinds() -> [(Vhost, fn(&Vhost) -> RabbitMq); 2] {
+type Connect = fn(&Vhost) -> RabbitMq;
+
+fn both_kinds() -> [(Vhost, Connect); 2] {
     [
         (vhost(), rabbit),
         (vhost(), |vhost| rabbit(vhost).quorum_queues()),
