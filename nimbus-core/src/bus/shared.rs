@@ -13,7 +13,7 @@ use super::middleware::Middleware;
 use super::requests::Requests;
 use super::route::Routes;
 use crate::Limits;
-use crate::store::Store;
+use crate::store::{Query, Status, Store, StoreError};
 use crate::transport::Transport;
 
 pub(crate) type States = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
@@ -39,6 +39,17 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn is_stopping(&self) -> bool {
         *self.stopping.borrow()
+    }
+
+    /// How many records of an endpoint have a status. It reads them all, so it is for a store in memory.
+    pub(crate) async fn count(&self, endpoint: &str, status: Status) -> Result<usize, StoreError> {
+        let query = Query {
+            endpoint: Some(endpoint.to_owned()),
+            status: Some(status),
+            limit: Some(usize::MAX),
+            ..Query::default()
+        };
+        Ok(self.store.find(&query).await?.len())
     }
 
     /// Whether a message that is set aside must go to the broker's `_error` or `_skipped` queue,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::handle::Running;
 use super::{Error, endpoint};
-use crate::store::{Query, Status};
+use crate::store::Status;
 
 /// What a bus had not finished when it stopped.
 ///
@@ -80,13 +80,7 @@ pub(crate) async fn run(bus: &Running) -> Result<ShutdownReport, Error> {
                 Status::Unsupported,
                 Status::Deferred,
             ] {
-                let query = Query {
-                    endpoint: Some(each.endpoint.clone()),
-                    status: Some(status),
-                    limit: Some(usize::MAX),
-                    ..Query::default()
-                };
-                each.unresolved += shared.store.find(&query).await?.len();
+                each.unresolved += shared.count(&each.endpoint, status).await?;
             }
         }
     }

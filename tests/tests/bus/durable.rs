@@ -21,6 +21,7 @@ pub struct Database {
     down: Arc<AtomicBool>,
     calls: Arc<AtomicU32>,
     loses_answers: bool,
+    latency: Duration,
 }
 
 type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
@@ -39,7 +40,7 @@ impl Database {
     ) -> Answer<'a, T> {
         Box::pin(async move {
             let number = self.calls.fetch_add(1, Ordering::SeqCst);
-            sleep(Duration::from_millis(u64::from(number % 3))).await;
+            sleep(self.latency + Duration::from_millis(u64::from(number % 3))).await;
             if self.down.load(Ordering::SeqCst) {
                 return Err(StoreError::new("connection refused"));
             }
@@ -140,6 +141,62 @@ async fn an_operators_action_in_the_store_is_picked_up_within_a_second() {
     );
     sleep(seconds(1)).await;
     assert_eq!(with_status(&bus, Status::Completed).await[0].message_id, id);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bus_on_a_slow_store_becomes_idle() {
+    let database = Database {
+        latency: Duration::from_millis(500),
+        ..Database::default()
+    };
+    let bus = Script::succeeding()
+        .builder()
+        .store(database)
+        .start()
+        .await
+        .unwrap();
+    bus.send(unkeyed(1)).await.unwrap();
+    tokio::time::timeout(seconds(60), only(&bus, Status::Completed))
+        .await
+        .expect("never idle");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_handler_that_succeeded_during_a_long_outage_is_not_run_again() {
+    // Both handlers fail at first, so the message runs under a lease once it is resubmitted.
+    let script = Script::new(|call| async move {
+        sleep(seconds(1)).await;
+        let succeeds_at = if call.handler == "first" { 2 } else { 3 };
+        match call.ctx.attempt() {
+            1 => Err(call.ctx.permanent("never").into()),
+            attempt if attempt < succeeds_at => Err("not yet".into()),
+            _ => Ok(()),
+        }
+    });
+    let database = Database::default();
+    let builder = script
+        .builder()
+        .retry(nimbus_core::Retry::fixed(1, seconds(15)));
+    let bus = builder.store(database.clone()).start().await.unwrap();
+    bus.publish(StepNoted {
+        key: None,
+        number: 1,
+    })
+    .await
+    .unwrap();
+    let id = only(&bus, Status::Failed).await.summary.message_id;
+    bus.resubmit("worker", &id).await.unwrap();
+    sleep(seconds(1)).await;
+    database.down.store(true, Ordering::SeqCst);
+    // Its admission is the call that is stuck.
+    bus.send(unkeyed(2)).await.unwrap();
+    sleep(seconds(30)).await;
+    database.down.store(false, Ordering::SeqCst);
+    sleep(seconds(60)).await;
+    assert_eq!(
+        (script.calls("first").len(), script.calls("second").len()),
+        (2, 3)
+    );
 }
 
 /// Runs a process until everything in it waits, and then ends it as `kill -9` would.

@@ -210,3 +210,52 @@ async fn shutdown_counts_failures_that_only_memory_holds() {
         "worker: 0 interrupted, 0 waiting, 2 unresolved in memory"
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn shutdown_counts_the_parked_backlog_of_a_busy_key() {
+    let script = Script::new(|_| async {
+        sleep(seconds(10)).await;
+        Ok(())
+    });
+    let bus = script.start().await;
+    for number in 0..300 {
+        bus.send(keyed("hot", number)).await.unwrap();
+    }
+    sleep(seconds(1)).await;
+    assert_eq!(bus.shutdown().await.unwrap().left[0].waiting, 299);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_fails_during_shutdown_is_answered_rather_than_run_again() {
+    let script = Script::new(|call| async move {
+        if call.handler == "step" {
+            call.ctx.request(AskRelay { number: 1 }).await?;
+        }
+        call.ctx.cancelled().await;
+        sleep(seconds(1)).await;
+        Err("cancelled".into())
+    });
+    let bus = script.start().await;
+    bus.send(unkeyed(1)).await.unwrap();
+    sleep(seconds(1)).await;
+    bus.shutdown().await.unwrap();
+    assert_eq!(script.numbers("answer"), [1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_busy_key_whose_handler_makes_requests_still_holds_its_sender_back() {
+    let script = Script::new(|call| async move {
+        match call.handler {
+            "step" => drop(call.ctx.request(AskRelay { number: 1 }).await?),
+            _ => sleep(seconds(20)).await,
+        }
+        Ok(())
+    });
+    let bus = script.start().await;
+    let flood = async {
+        for number in 0..13_000 {
+            bus.send(keyed("hot", number)).await.unwrap();
+        }
+    };
+    assert!(tokio::time::timeout(seconds(10), flood).await.is_err());
+}

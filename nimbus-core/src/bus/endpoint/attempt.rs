@@ -87,7 +87,7 @@ impl Progress {
                 .insert(scope::run_handler(&context).await?.into()),
         };
         while let Some(outgoing) = unsent.front() {
-            send_through_outages(context.hosted(), outgoing)
+            Box::pin(send_through_outages(context.hosted(), outgoing))
                 .await
                 .map_err(|error| {
                     let reason = format!(
@@ -140,11 +140,12 @@ impl Work {
         }
     }
 
+    /// Every message pays for the size of this future, so its rarer parts are boxed.
     pub(super) async fn attempt(&mut self, hosted: &Arc<Hosted>) -> Step {
         let started_at = clock::now();
         let set_aside = self.set_aside.take().or_else(|| self.expired(started_at));
         let incoming = match (set_aside, self.incoming.clone()) {
-            (Some(set_aside), _) => return self.give_up(hosted, set_aside, None).await,
+            (Some(set_aside), _) => return Box::pin(self.give_up(hosted, set_aside, None)).await,
             (None, Some(incoming)) => incoming,
             (None, None) => unreachable!("an unreadable envelope is always set aside"),
         };
@@ -206,8 +207,7 @@ impl Work {
         } else {
             Status::Failed
         };
-        self.give_up(hosted, SetAside::blocking(status, reason), Some(attempt))
-            .await
+        Box::pin(self.give_up(hosted, SetAside::blocking(status, reason), Some(attempt))).await
     }
 
     pub(super) fn failures(&self) -> impl Iterator<Item = &Failure> {
@@ -274,7 +274,7 @@ fn retry_delay(
     if failure.permanent {
         return None;
     }
-    if hosted.shared.is_stopping() {
+    if hosted.shared.is_stopping() && !incoming.is_request() {
         // It may have failed because it was cancelled, so it is left for the next start.
         return Some(Duration::ZERO);
     }

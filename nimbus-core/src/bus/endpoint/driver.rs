@@ -1,12 +1,13 @@
 //! The task that runs one endpoint: it polls the queue, the store, the timers and the attempts.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, Sleep};
@@ -39,7 +40,7 @@ pub(super) struct Driver {
     /// Deliveries that come before the receiver's.
     orphans: VecDeque<Delivery>,
     attempts: JoinSet<(Box<Work>, Step)>,
-    jobs_of_tasks: HashMap<task::Id, (JobId, Arc<str>)>,
+    jobs_of_tasks: FxHashMap<task::Id, (JobId, Arc<str>)>,
     mailbox: mpsc::UnboundedReceiver<Signal>,
     awaiting_quiet: Vec<oneshot::Sender<u64>>,
     timer: Pin<Box<Sleep>>,
@@ -64,7 +65,7 @@ impl Driver {
             receiver,
             orphans,
             attempts: JoinSet::new(),
-            jobs_of_tasks: HashMap::new(),
+            jobs_of_tasks: FxHashMap::default(),
             mailbox,
             awaiting_quiet: Vec::new(),
             timer: Box::pin(tokio::time::sleep_until(next_tick)),
@@ -131,7 +132,10 @@ impl Driver {
 
         if now >= self.next_tick {
             self.next_tick = now + TICK;
-            self.schedule.look_for_parked_work();
+            // With a slow store, one claim would follow another and the endpoint never be quiet.
+            if !(self.claimed_last && self.journal.is_busy()) {
+                self.schedule.look_for_parked_work();
+            }
             self.schedule.drop_stale();
             self.schedule.park_busy_sessions(wall, now);
         }
@@ -228,8 +232,20 @@ impl Driver {
         };
         // What is not stored by then is not acknowledged either, and is reported.
         let _ = tokio::time::timeout(LAST_WRITE, last_writes).await;
-        self.schedule
-            .left_behind(self.orphans.len() + self.receiver.volatile_backlog())
+        let mut left = self.schedule.left_behind();
+        if !self.hosted.shared.store.is_durable() {
+            // Parked messages are known to the store alone, and end with it.
+            let pending = self
+                .hosted
+                .shared
+                .count(&self.hosted.name, Status::Pending)
+                .await;
+            left.waiting = left
+                .waiting
+                .max(pending.unwrap_or(0).saturating_sub(left.interrupted.len()));
+        }
+        left.waiting += self.orphans.len() + self.receiver.volatile_backlog();
+        left
     }
 
     async fn flush(&mut self) {

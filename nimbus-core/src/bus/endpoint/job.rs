@@ -50,6 +50,8 @@ pub(super) struct Job {
     pub(super) receipts: Vec<Box<dyn Receipt>>,
     /// Whether the store has parked it and leased it to this process.
     pub(super) leased: bool,
+    /// Whether that lease ran out, so that another replica may have the message.
+    pub(super) lease_lapsed: bool,
     pub(super) suspicion: Suspicion,
     pub(super) since: Instant,
     /// `None` while a task has it.
@@ -64,6 +66,7 @@ impl Job {
             stage: Stage::Admitting,
             receipts: Vec::new(),
             leased: false,
+            lease_lapsed: false,
             suspicion: Suspicion::default(),
             since: now,
             work: Some(work),

@@ -11,6 +11,7 @@ use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 
 use super::attempt::{SetAside, Step, Work};
@@ -24,7 +25,7 @@ use crate::transport::Delivery;
 
 pub(super) struct Schedule {
     hosted: Arc<Hosted>,
-    jobs: HashMap<JobId, Job>,
+    jobs: FxHashMap<JobId, Job>,
     by_message_id: HashMap<Arc<str>, JobId>,
     last_id: u64,
     lanes: Lanes,
@@ -46,7 +47,7 @@ impl Schedule {
     pub(super) fn new(hosted: Arc<Hosted>) -> Self {
         Self {
             hosted,
-            jobs: HashMap::new(),
+            jobs: FxHashMap::default(),
             by_message_id: HashMap::new(),
             last_id: 0,
             lanes: Lanes::default(),
@@ -174,6 +175,7 @@ impl Schedule {
 
     /// Tells the store that this process lets go of its unfinished jobs, and was not killed by them.
     pub(super) fn let_go(&mut self) {
+        self.parked.acknowledge_withheld();
         let cut_off = |job: &Job| matches!(job.stage, Stage::Starting | Stage::Running);
         for (&id, job) in self
             .jobs
@@ -187,7 +189,7 @@ impl Schedule {
         }
     }
 
-    pub(super) fn left_behind(&self, in_queue: usize) -> LeftBehind {
+    pub(super) fn left_behind(&self) -> LeftBehind {
         let is_interrupted = |job: &&Job| matches!(job.stage, Stage::Running | Stage::Finishing);
         let mut interrupted: Vec<_> = self
             .jobs
@@ -198,7 +200,7 @@ impl Schedule {
         interrupted.sort();
         LeftBehind {
             endpoint: self.hosted.name.to_string(),
-            waiting: self.jobs.len() - interrupted.len() + in_queue + self.unclaimed_in_memory(),
+            waiting: self.jobs.len() - interrupted.len(),
             interrupted,
             unresolved: 0,
         }
@@ -235,7 +237,7 @@ impl Schedule {
             Admission::Parked { blocked: true } if job.is_request() => self.refuse_request(id),
             Admission::Parked { blocked } => {
                 self.parked.gained(usize::from(!blocked));
-                self.settle(id);
+                self.settle_parked(id);
             }
             Admission::Duplicate => self.settle(id),
         }

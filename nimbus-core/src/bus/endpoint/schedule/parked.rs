@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::{Job, JobId, Schedule, Stage, inspect};
 use crate::envelope::SESSION_HEADER;
 use crate::store::{Change, Claim, Claimed};
-use crate::transport::Properties;
+use crate::transport::{Properties, Receipt};
 
 /// How long a killed process keeps others from its parked records.
 const LEASE: Duration = Duration::from_secs(8);
@@ -27,6 +27,8 @@ pub(super) struct Parked {
     pub(super) worth_a_look: bool,
     /// About how many records of busy sessions are parked, leased ones included.
     backlog: usize,
+    /// Deliveries that were parked past the limit in memory. They keep their queue full.
+    withheld: Vec<Box<dyn Receipt>>,
 }
 
 impl Parked {
@@ -36,6 +38,7 @@ impl Parked {
             lease_until: SystemTime::UNIX_EPOCH,
             worth_a_look: true,
             backlog: 0,
+            withheld: Vec::new(),
         }
     }
 
@@ -47,6 +50,12 @@ impl Parked {
     pub(super) fn finished_one(&mut self, lane_is_empty: bool) {
         self.backlog = self.backlog.saturating_sub(1);
         self.worth_a_look |= lane_is_empty;
+    }
+
+    pub(super) fn acknowledge_withheld(&mut self) {
+        self.withheld
+            .drain(..)
+            .for_each(|receipt| receipt.acknowledge());
     }
 
     pub(super) fn holds_leases(&self, wall: SystemTime) -> bool {
@@ -64,15 +73,19 @@ impl Schedule {
         if !std::mem::take(&mut self.parked.worth_a_look) {
             return None;
         }
-        if self.parked.leased > 0 && !self.parked.holds_leases(wall) {
+        let lapsed = !self.parked.holds_leases(wall);
+        if lapsed {
             self.give_up_leases();
         }
+        // What was given up must not be claimed back before its last attempt is stored.
+        let too_early = lapsed && self.has_changes();
+        self.parked.worth_a_look = too_early;
         let leased = self
             .jobs
             .values()
-            .filter(|job| job.leased)
-            .take(self.parked.leased);
-        let most = if self.hosted.shared.is_stopping() {
+            .filter(|job| job.leased && !job.lease_lapsed);
+        let takes_none = too_early || self.hosted.shared.is_stopping();
+        let most = if takes_none {
             0
         } else {
             self.hosted.settings.prefetch
@@ -94,6 +107,9 @@ impl Schedule {
         self.parked.lease_until = lease_until;
         if records.is_empty() && self.parked.leased == 0 {
             self.parked.backlog = 0;
+        }
+        if !self.parks_too_much_in_memory() {
+            self.parked.acknowledge_withheld();
         }
         for record in records {
             if let Some(&twin) = self.by_message_id.get(&record.message_id) {
@@ -184,31 +200,32 @@ impl Schedule {
     }
 
     /// Forgets the leased jobs that do not run: another replica may have claimed them by now.
+    /// Those that run are not retried, unless they are claimed again first.
     pub(super) fn give_up_leases(&mut self) {
-        let idle = self
-            .jobs
-            .iter_mut()
-            .filter(|(_, job)| job.leased && is_idle(job));
-        idle.for_each(|(_, job)| job.acknowledge());
+        for job in self.jobs.values_mut().filter(|job| job.leased) {
+            job.lease_lapsed = true;
+            job.acknowledge();
+        }
         self.remove_where(|job| job.leased && is_idle(job));
     }
 
-    pub(super) fn parks_too_much_in_memory(&self) -> bool {
-        self.unclaimed_in_memory() >= MOST_PARKED_IN_MEMORY
+    /// Lets go of a delivery that the store has parked.
+    pub(super) fn settle_parked(&mut self, id: JobId) {
+        if !self.parks_too_much_in_memory() {
+            self.settle(id);
+        } else if let Some(job) = self.remove(id) {
+            self.parked.withheld.extend(job.receipts);
+        }
     }
 
-    pub(super) fn unclaimed_in_memory(&self) -> usize {
-        let durable = self.hosted.shared.store.is_durable();
-        if durable {
-            0
-        } else {
-            self.parked.backlog.saturating_sub(self.parked.leased)
-        }
+    pub(super) fn parks_too_much_in_memory(&self) -> bool {
+        self.parked.backlog >= MOST_PARKED_IN_MEMORY && !self.hosted.shared.store.is_durable()
     }
 
     fn lease(&mut self, id: JobId) {
         if let Some(job) = self.jobs.get_mut(&id) {
             self.parked.leased += usize::from(!std::mem::replace(&mut job.leased, true));
+            job.lease_lapsed = false;
             job.acknowledge();
         }
     }

@@ -87,8 +87,8 @@ impl Schedule {
         let Some(job) = self.jobs.get_mut(&id) else {
             return false;
         };
-        if job.is_stale() {
-            self.remove(id);
+        if job.is_stale() || (job.leased && job.lease_lapsed) {
+            self.settle(id);
             return false;
         }
         if job.leased && !self.parked.holds_leases(wall) {
