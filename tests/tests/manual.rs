@@ -54,7 +54,8 @@ fn a_second_consumer_in_the_shop_gives_the_error_in_the_readme() {
     let shop = workspace("readme", "examples/shop");
     for package in ["contracts", "ordering", "inventory", "billing", "shop"] {
         for path in files(&Path::new("examples").join(package)) {
-            shop.write(path.to_str().unwrap(), &read(&path));
+            let text = read(&path).replace("\"../../", &format!("\"{}/", checkout().display()));
+            shop.write(path.to_str().unwrap(), &text);
         }
     }
     let inventory = "examples/inventory/src/lib.rs";

@@ -7,6 +7,11 @@ use crate::{Outcome, files, output::Output, source::CatalogSource};
 
 /// Provision a RabbitMQ broker from the catalog, or move a command on it
 #[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  nb topology plan --broker amqp://guest:guest@localhost --management http://localhost:15672
+  nb topology apply --broker amqp://guest:guest@localhost
+  nb topology move ChargePayment --from billing --to payments --broker amqp://guest:guest@localhost")]
 pub(crate) struct Args {
     #[command(subcommand)]
     step: Step,
