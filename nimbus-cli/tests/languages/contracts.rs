@@ -223,6 +223,7 @@ debug! {
 
     // Named as types of both platforms are.
     #[payload]
+    #[allow(clippy::enum_variant_names)]
     enum List { List(Vec<String>), Object { object: Uuid }, Guid, Variant, Money(Money) }
 }
 

@@ -246,7 +246,7 @@ async fn a_request_that_fails_during_shutdown_is_answered_rather_than_run_again(
 async fn a_busy_key_whose_handler_makes_requests_still_holds_its_sender_back() {
     let script = Script::new(|call| async move {
         match call.handler {
-            "step" => drop(call.ctx.request(AskRelay { number: 1 }).await?),
+            "step" => assert_eq!(call.ctx.request(AskRelay { number: 1 }).await?.number, 2),
             _ => sleep(seconds(20)).await,
         }
         Ok(())

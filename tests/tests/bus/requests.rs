@@ -114,17 +114,13 @@ async fn a_request_that_meets_a_blocked_session_is_told_at_once() {
 #[tokio::test(start_paused = true)]
 async fn handlers_can_ask_each_other_and_themselves_with_every_slot_taken() {
     let script = Script::new(|call| async move {
-        match call.handler {
-            "step" => drop(
-                call.ctx
-                    .request(AskRelay {
-                        number: call.number,
-                    })
-                    .await?,
-            ),
-            "answer" => drop(call.ctx.request(ask(None, call.number)).await?),
-            _ => {}
-        }
+        let number = call.number;
+        let reply = match call.handler {
+            "step" => call.ctx.request(AskRelay { number }).await?,
+            "answer" => call.ctx.request(ask(None, number)).await?,
+            _ => return Ok(()),
+        };
+        assert_eq!(reply.number, number * 2);
         Ok(())
     });
     let bus = script

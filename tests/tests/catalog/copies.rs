@@ -49,7 +49,8 @@ fn with_no_consumer_in_sight_both_directions_count() {
 #[test]
 fn copies_must_agree_on_more_than_the_body() {
     let reply = |fields| Some(ReplyEntry::new("Shop", "Receipt", body(fields)));
-    let changes: [(&dyn Fn(&mut MessageEntry, &mut MessageEntry), _); 5] = [
+    type Edit<'a> = &'a dyn Fn(&mut MessageEntry, &mut MessageEntry);
+    let changes: [(Edit<'_>, _); 5] = [
         (
             &|_, read| read.kind = Kind::Command,
             "the writer's kind is `event`",

@@ -89,7 +89,7 @@ impl Checker<'_> {
         *members = left;
     }
 
-    fn take_by_tag(&mut self, choice: &Enum, tag: &String, members: &mut Vec<Member>, path: &str) {
+    fn take_by_tag(&mut self, choice: &Enum, tag: &str, members: &mut Vec<Member>, path: &str) {
         let found = answering(members.iter(), |(key, _)| std::iter::once(key), tag);
         let Some((key, name)) = found.first().map(|&member| member.clone()) else {
             let reason = format!(

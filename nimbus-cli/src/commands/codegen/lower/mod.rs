@@ -139,7 +139,7 @@ impl<'a> Lowering<'a> {
         let ty = self.ty(&field.ty, &place.at(&field.name));
         let is_needed = field.read == Presence::Required;
         let is_sent = field.written == Presence::Required;
-        let omits_null = !is_needed && !(ty.is_nullable() && is_sent);
+        let omits_null = !(is_needed || (ty.is_nullable() && is_sent));
         let default = field.default.as_ref().filter(|default| !default.is_null());
         let remark = match (default, &field.ty) {
             _ if field.read == Presence::Never => "Rust consumers ignore it.".to_owned(),
