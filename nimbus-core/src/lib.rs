@@ -1,4 +1,15 @@
 //! A message bus where a command without exactly one consumer is a build error.
+//!
+//! Mark messages with [`#[command]`](macro@command) and [`#[event]`](macro@event), and handlers
+//! with [`#[consumes]`](macro@consumes). They are gathered into a [`Catalog`](catalog::Catalog),
+//! which the compiler, [`build::check`], [`catalog_test!`] and the start of a `Bus` each check.
+//! `Bus` has a whole program as its example.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `bus` (default) | the bus, on tokio. A crate of contracts needs only the rest |
+//! | `uuid`, `chrono`, `rust_decimal` | those crates' types as fields |
+//! | `conformance` | the test suites for a transport or a store of your own |
 
 pub mod build;
 
