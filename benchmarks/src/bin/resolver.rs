@@ -187,7 +187,7 @@ async fn time(name: &str, page: impl AsyncFn() -> usize) -> Duration {
         *took = start.elapsed();
     }
     times.sort();
-    println!("{name:52}{rows:6}{:10.1?}{:10.1?}", times[2], times[4]);
+    println!("{name:52}{rows:6}{:>10.1?}{:>10.1?}", times[2], times[4]);
     times[4]
 }
 
