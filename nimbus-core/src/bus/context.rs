@@ -120,13 +120,7 @@ impl ConsumeContext {
 
     /// Resolves when the bus begins to shut down. Cancel safe.
     pub async fn cancelled(&self) {
-        // The sender lives as long as `self`, so this cannot fail.
-        let _ = self
-            .shared()
-            .stopping
-            .subscribe()
-            .wait_for(|stopping| *stopping)
-            .await;
+        self.shared().stopping.begun().await;
     }
 
     /// Marks this run's failure as one that no retry can mend, and gives the error back.

@@ -1,8 +1,9 @@
 //! What is the same for every message of one type.
 
 use std::any::TypeId;
-use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
+
+use foldhash::HashMap;
 
 use crate::Message;
 use crate::catalog::Kind;

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use tokio::sync::watch;
-
 use super::TracePropagator;
 use super::middleware::Middleware;
 use super::requests::Requests;
 use super::route::Routes;
+use super::shutdown::Stopping;
 use crate::Limits;
 use crate::store::{Query, Status, Store, StoreError};
 use crate::transport::Transport;
@@ -32,13 +31,12 @@ pub(crate) struct Shared {
     pub(crate) requests: Requests,
     /// How many of this process's handlers wait for a reply.
     pub(crate) handlers_awaiting_replies: AtomicUsize,
-    /// Turns true when shutdown begins.
-    pub(crate) stopping: watch::Sender<bool>,
+    pub(crate) stopping: Stopping,
 }
 
 impl Shared {
     pub(crate) fn is_stopping(&self) -> bool {
-        *self.stopping.borrow()
+        self.stopping.has_begun()
     }
 
     /// How many records of an endpoint have a status. It reads them all, so it is for a store in memory.

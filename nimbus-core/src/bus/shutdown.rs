@@ -1,6 +1,9 @@
 //! Stopping a bus, and telling what was left.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio::sync::Notify;
 
 use super::handle::Running;
 use super::{Error, endpoint};
@@ -62,9 +65,35 @@ impl fmt::Display for ShutdownReport {
     }
 }
 
+/// Whether shutdown has begun. Every message asks, so asking writes to nothing that threads share.
+#[derive(Default)]
+pub(crate) struct Stopping {
+    begun: AtomicBool,
+    beginning: Notify,
+}
+
+impl Stopping {
+    fn begin(&self) {
+        self.begun.store(true, Ordering::SeqCst);
+        self.beginning.notify_waiters();
+    }
+
+    pub(crate) fn has_begun(&self) -> bool {
+        self.begun.load(Ordering::SeqCst)
+    }
+
+    pub(crate) async fn begun(&self) {
+        // It hears `notify_waiters` from the moment that it is made.
+        let beginning = self.beginning.notified();
+        if !self.has_begun() {
+            beginning.await;
+        }
+    }
+}
+
 pub(crate) async fn run(bus: &Running) -> Result<ShutdownReport, Error> {
     let shared = &bus.shared;
-    shared.stopping.send_replace(true);
+    shared.stopping.begin();
     // What still runs after the deadline is cut off, and reported, just below.
     let _ = tokio::time::timeout(bus.shutdown_deadline, endpoint::quiet(&bus.endpoints)).await;
     let mut left = endpoint::stop(&bus.endpoints).await;

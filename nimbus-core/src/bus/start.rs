@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
-
 use super::endpoint::{self, Contracts, Hosted, HostedHandler, Settings};
 use super::handle::Running;
 use super::requests::Requests;
@@ -78,7 +76,7 @@ pub(crate) async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
         routes: Default::default(),
         requests: Requests::new(),
         handlers_awaiting_replies: Default::default(),
-        stopping: watch::Sender::new(false),
+        stopping: Default::default(),
     });
     let started = connect(&builder, &shared, catalog, &topology, &hosting).await;
     if started.is_err() {

@@ -10,6 +10,9 @@ use crate::wire::time::Moment;
 use crate::wire::write::{append, check_size};
 use crate::{Limits, WriteError};
 
+/// The length of the keys and brackets that every envelope has, and of its `sentTime`.
+const FRAME: usize = 96;
+
 /// What goes around a body. The fields are [`Envelope`](super::Envelope)'s.
 ///
 /// Ids are written as given. MassTransit fails on one that is not a GUID.
@@ -67,7 +70,20 @@ impl Draft<'_> {
             ("\"sentTime\":\"", self.sent_time),
         ];
 
-        let mut out = Vec::with_capacity(body.len() + host.len() + 512);
+        // A close guess, since the in-memory store keeps the buffer.
+        let keyed = texts
+            .iter()
+            .filter_map(|&(key, text)| Some(key.len() + text?.len()));
+        let listed = self.message_types.iter().map(String::len);
+        let session = self
+            .session_key
+            .map(|key| SESSION_HEADER.len() + key.len() + 3);
+        let variable: usize = keyed
+            .chain(listed)
+            .chain(session)
+            .map(|size| size + 3)
+            .sum();
+        let mut out = Vec::with_capacity(FRAME + variable + body.len() + host.len());
         out.push(b'{');
         for (key, text) in texts {
             if let Some(text) = text {

@@ -169,8 +169,18 @@ impl Parser<'_> {
     /// Gives the first part that appears twice, if any does.
     fn envelope(&mut self) -> Result<Option<Part>, Malformed> {
         let (mut first, mut seen, mut repeated) = (true, 0_u16, None);
-        while let Some(key) = self.scanner.next_key(mem::take(&mut first))? {
-            let Some(part) = Part::named(&key.decode_lossy()) else {
+        let mut foreseen = PARTS.iter();
+        loop {
+            let first = mem::take(&mut first);
+            // Nimbus writes them in this order.
+            let part = match foreseen.find(|(name, _)| self.scanner.take_key(first, name)) {
+                Some(&(_, part)) => Some(part),
+                None => match self.scanner.next_key(first)? {
+                    Some(key) => Part::named(&key.decode_lossy()),
+                    None => break,
+                },
+            };
+            let Some(part) = part else {
                 self.scanner.value_within(self.depth)?;
                 continue;
             };

@@ -32,19 +32,24 @@ impl<'a> Quoted<'a> {
     }
 
     /// The text, or nothing if it holds half of a surrogate pair.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode(self) -> Option<Cow<'a, str>> {
         if self.has_escapes {
-            serde_json::from_str(self.raw).ok().map(Cow::Owned)
+            self.unescape().map(Cow::Owned)
         } else {
             Some(Cow::Borrowed(self.inner()))
         }
     }
 
+    #[inline(never)]
+    fn unescape(self) -> Option<String> {
+        serde_json::from_str(self.raw).ok()
+    }
+
     /// The text, with its escapes left in if they cannot be decoded.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode_lossy(self) -> Cow<'a, str> {
-        self.decode().unwrap_or(Cow::Borrowed(self.inner()))
+        self.decode().unwrap_or_else(|| Cow::Borrowed(self.inner()))
     }
 }
 
@@ -76,6 +81,7 @@ impl<'a> Scanner<'a> {
     pub(crate) fn peek(&mut self) -> Option<u8> {
         loop {
             match self.byte() {
+                Some(byte) if byte > b' ' => return Some(byte),
                 Some(b' ' | b'\n' | b'\r' | b'\t') => self.at += 1,
                 other => return other,
             }
@@ -109,7 +115,7 @@ impl<'a> Scanner<'a> {
 
     /// Moves to an object's next value and gives its key, or passes the closing brace.
     /// With `first`, it starts before the opening brace.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_key(&mut self, first: bool) -> Scanned<Option<Quoted<'a>>> {
         if !self.next_in(b'{', b'}', first)? {
             return Ok(None);
@@ -117,6 +123,23 @@ impl<'a> Scanner<'a> {
         let key = self.string()?;
         self.expect(b':')?;
         Ok(Some(key))
+    }
+
+    /// Moves to an object's next value if its key is `name`, written without escapes or white space.
+    /// That is quicker than [`next_key`](Self::next_key), where the key can be foreseen.
+    #[inline]
+    pub(crate) fn take_key(&mut self, first: bool, name: &str) -> bool {
+        let opening = [if first { b'{' } else { b',' }, b'"'];
+        let rest = &self.text.as_bytes()[self.at..];
+        let after = rest
+            .strip_prefix(&opening)
+            .and_then(|rest| rest.split_at_checked(name.len()));
+        let found =
+            after.is_some_and(|(key, after)| after.starts_with(b"\":") && key == name.as_bytes());
+        if found {
+            self.at += name.len() + 4;
+        }
+        found
     }
 
     /// Moves to an array's next item, or passes the closing bracket and gives `false`.
@@ -141,7 +164,7 @@ impl<'a> Scanner<'a> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn string(&mut self) -> Scanned<Quoted<'a>> {
         self.expect(b'"')?;
         let start = self.at - 1;
@@ -158,6 +181,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[inline(never)]
     fn escape(&mut self) -> Scanned<()> {
         self.at += match &self.text.as_bytes()[self.at..] {
             [

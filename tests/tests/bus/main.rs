@@ -5,6 +5,7 @@ mod durable;
 mod envelopes;
 mod failures;
 mod harness;
+mod in_place;
 mod lifecycle;
 mod requests;
 mod sessions;

@@ -54,7 +54,12 @@ fn script(seed: u64, observed: &Arc<Mutex<Observed>>) -> Script {
                 let dice = |purpose: &str, bound| {
                     roll(bound, (seed, purpose, handler, number, ctx.attempt()))
                 };
-                sleep(Duration::from_millis(dice("time", 40))).await;
+                // Under every third seed handlers take no time, and so come to run without a task.
+                if !seed.is_multiple_of(3) {
+                    sleep(Duration::from_millis(dice("time", 40))).await;
+                } else if dice("yield", 4) == 0 {
+                    tokio::task::yield_now().await;
+                }
                 if let Some(key) = &key {
                     observed.lock().unwrap().running_keys.remove(key);
                 }

@@ -4,9 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use smallvec::SmallVec;
+
 use super::fault::{self, Failure};
 use super::{Hosted, Incoming, scope};
-use crate::bus::{ConsumeContext, Error, Retry, clock};
+use crate::bus::clock::{self, Reading};
+use crate::bus::{ConsumeContext, Error, Retry};
 use crate::envelope;
 use crate::store::{Arrival, Attempt, Outcome, Status};
 use crate::transport::{Outgoing, Properties, TransportError};
@@ -17,8 +20,10 @@ pub(super) struct Work {
     pub(super) properties: Properties,
     /// `None` if the envelope is unreadable.
     pub(super) incoming: Option<Arc<Incoming>>,
+    /// The position of its most specific contract that this process knows.
+    pub(super) contract: Option<usize>,
     /// The handlers that have not succeeded yet.
-    handlers: Vec<Progress>,
+    handlers: Handlers,
     /// Set where no handler is to run.
     pub(super) set_aside: Option<SetAside>,
     /// An operator's resubmit overrides the expiry.
@@ -29,11 +34,14 @@ pub(super) struct Work {
     pub(super) tries: u32,
 }
 
+/// Most messages have one handler.
+pub(super) type Handlers = SmallVec<[Progress; 1]>;
+
 pub(super) struct Progress {
     pub(super) handler: usize,
     /// What it sent in a successful run, and has not left yet: then it does not run again.
     unsent: Option<VecDeque<Outgoing>>,
-    failure: Option<Failure>,
+    failure: Option<Box<Failure>>,
     gave_up: bool,
 }
 
@@ -49,6 +57,17 @@ pub(super) struct SetAside {
 pub(super) enum Step {
     Retry { attempt: Attempt, after: Duration },
     Finish(Outcome),
+}
+
+impl Step {
+    /// How long the handlers took, if any ran.
+    pub(super) fn duration(&self) -> Option<Duration> {
+        let attempt = match self {
+            Self::Retry { attempt, .. } => attempt,
+            Self::Finish(outcome) => outcome.attempt.as_ref()?,
+        };
+        attempt.finished_at.duration_since(attempt.started_at).ok()
+    }
 }
 
 impl SetAside {
@@ -107,13 +126,15 @@ impl Work {
         arrival: Arrival,
         properties: Properties,
         incoming: Option<Arc<Incoming>>,
-        handlers: Vec<Progress>,
+        contract: Option<usize>,
+        handlers: Handlers,
         set_aside: Option<SetAside>,
     ) -> Self {
         Self {
             arrival,
             properties,
             incoming,
+            contract,
             handlers,
             set_aside,
             may_expire: true,
@@ -141,8 +162,8 @@ impl Work {
     }
 
     /// Every message pays for the size of this future, so its rarer parts are boxed.
-    pub(super) async fn attempt(&mut self, hosted: &Arc<Hosted>) -> Step {
-        let started_at = clock::now();
+    pub(super) async fn attempt(&mut self, hosted: &Arc<Hosted>, clocks: Reading) -> Step {
+        let started_at = clocks.wall_now();
         let set_aside = self.set_aside.take().or_else(|| self.expired(started_at));
         let incoming = match (set_aside, self.incoming.clone()) {
             (Some(set_aside), _) => return Box::pin(self.give_up(hosted, set_aside, None)).await,
@@ -166,7 +187,7 @@ impl Work {
                 Some(progress.handler),
                 self.attempts,
             );
-            progress.failure = progress.advance(context).await.err();
+            progress.failure = progress.advance(context).await.err().map(Box::new);
             let Some(failure) = &progress.failure else {
                 attempt.succeeded.push(Arc::clone(&handler.name));
                 continue;
@@ -176,7 +197,7 @@ impl Work {
             retry_after = retry_after.max(delay);
         }
         self.handlers.retain(|progress| progress.failure.is_some());
-        attempt.finished_at = clock::now();
+        attempt.finished_at = clocks.wall_now();
         if self.handlers.is_empty() {
             return Step::Finish(self.outcome(
                 Status::Completed,
@@ -213,7 +234,7 @@ impl Work {
     pub(super) fn failures(&self) -> impl Iterator<Item = &Failure> {
         self.handlers
             .iter()
-            .filter_map(|progress| progress.failure.as_ref())
+            .filter_map(|progress| progress.failure.as_deref())
     }
 
     fn expired(&self, now: SystemTime) -> Option<SetAside> {

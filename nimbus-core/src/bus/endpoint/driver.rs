@@ -7,30 +7,29 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::{self, JoinError, JoinSet};
 use tokio::time::{Instant, Sleep};
 
-use super::attempt::{Step, Work};
-use super::job::JobId;
 use super::journal::{Answer, Journal};
+use super::runner::Runner;
 use super::schedule::Schedule;
 use super::{Hosted, Signal, Trouble};
-use crate::bus::{LeftBehind, clock};
-use crate::store::{Outcome, Status};
+use crate::bus::LeftBehind;
+use crate::bus::clock::Reading;
+use crate::store::Status;
 use crate::transport::{Delivery, Receiver};
 
 /// How often it asks the store what operators have released, and renews its leases.
 const TICK: Duration = Duration::from_millis(200);
 /// How long the store has for the last outcomes, once handlers are cut off.
 const LAST_WRITE: Duration = Duration::from_secs(5);
-/// After this many busy turns, other tasks get the thread.
-const TURNS_PER_POLL: usize = 8;
+/// After turns that could take this many deliveries, other tasks get the thread.
+const DELIVERIES_PER_POLL: usize = 384;
 /// How many deliveries one turn takes, so that the first ones start while later ones are read.
 const DELIVERIES_PER_TURN: usize = 64;
-
-type Attempted = Result<(task::Id, (Box<Work>, Step)), JoinError>;
+/// A store in memory gains nothing from large batches, and a few messages at a time stay in the
+/// processor's cache and the allocator's.
+const DELIVERIES_PER_TURN_IN_MEMORY: usize = 6;
 
 pub(super) struct Driver {
     hosted: Arc<Hosted>,
@@ -39,14 +38,14 @@ pub(super) struct Driver {
     receiver: Box<dyn Receiver>,
     /// Deliveries that come before the receiver's.
     orphans: VecDeque<Delivery>,
-    attempts: JoinSet<(Box<Work>, Step)>,
-    jobs_of_tasks: FxHashMap<task::Id, (JobId, Arc<str>)>,
+    runner: Runner,
     mailbox: mpsc::UnboundedReceiver<Signal>,
     awaiting_quiet: Vec<oneshot::Sender<u64>>,
     timer: Pin<Box<Sleep>>,
     next_tick: Instant,
     /// Claims and batches take turns, so that neither starves the other.
     claimed_last: bool,
+    deliveries_per_turn: usize,
 }
 
 impl Driver {
@@ -59,13 +58,16 @@ impl Driver {
     ) -> Self {
         let next_tick = Instant::now() + TICK;
         Self {
+            deliveries_per_turn: match hosted.shared.store.is_durable() {
+                true => DELIVERIES_PER_TURN,
+                false => DELIVERIES_PER_TURN_IN_MEMORY,
+            },
             schedule: Schedule::new(Arc::clone(&hosted)),
             journal: Journal::new(Arc::clone(&hosted), trouble),
+            runner: Runner::new(Arc::clone(&hosted)),
             hosted,
             receiver,
             orphans,
-            attempts: JoinSet::new(),
-            jobs_of_tasks: FxHashMap::default(),
             mailbox,
             awaiting_quiet: Vec::new(),
             timer: Box::pin(tokio::time::sleep_until(next_tick)),
@@ -96,7 +98,7 @@ impl Driver {
                 Signal::Stop(report) => return Poll::Ready(report),
             }
         }
-        for _ in 0..TURNS_PER_POLL {
+        for _ in 0..DELIVERIES_PER_POLL / self.deliveries_per_turn {
             if !self.turn(context) {
                 if !self.journal.is_busy() && self.schedule.is_quiet() {
                     for answer in self.awaiting_quiet.drain(..) {
@@ -112,14 +114,15 @@ impl Driver {
 
     /// Polls everything once, and says whether anything happened.
     fn turn(&mut self, context: &mut Context<'_>) -> bool {
-        let (wall, now) = (clock::now(), Instant::now());
+        let clocks = Reading::take();
+        let (wall, now) = (clocks.wall, clocks.instant);
         let mut progress = false;
 
-        while let Poll::Ready(Some(attempted)) = self.attempts.poll_join_next_with_id(context) {
-            self.attempted(attempted, now);
+        while let Poll::Ready(Some((id, ended))) = self.runner.poll_ended(context) {
+            self.schedule.attempted(id, ended);
             progress = true;
         }
-        for _ in 0..self.schedule.room().min(DELIVERIES_PER_TURN) {
+        for _ in 0..self.schedule.room().min(self.deliveries_per_turn) {
             let next = self.orphans.pop_front().map(Some).map(Poll::Ready);
             let Poll::Ready(Some(delivery)) =
                 next.unwrap_or_else(|| self.receiver.poll_next(context))
@@ -157,7 +160,9 @@ impl Driver {
         }
 
         while let Some((id, work)) = self.schedule.next_to_run(wall) {
-            self.spawn(id, work);
+            if let Some(ended) = self.runner.start(id, work, clocks) {
+                self.schedule.attempted(id, ended);
+            }
             progress = true;
         }
         progress || (!self.journal.is_busy() && self.schedule.has_changes())
@@ -185,46 +190,11 @@ impl Driver {
         }
     }
 
-    fn spawn(&mut self, id: JobId, mut work: Box<Work>) {
-        let (hosted, message_id) = (
-            Arc::clone(&self.hosted),
-            Arc::clone(&work.arrival.message_id),
-        );
-        let task = self.attempts.spawn(async move {
-            let step = work.attempt(&hosted).await;
-            (work, step)
-        });
-        self.jobs_of_tasks.insert(task.id(), (id, message_id));
-    }
-
-    fn attempted(&mut self, attempted: Attempted, now: Instant) {
-        let task = attempted
-            .as_ref()
-            .map_or_else(JoinError::id, |(task, _)| *task);
-        let Some((id, message_id)) = self.jobs_of_tasks.remove(&task) else {
-            return;
-        };
-        match attempted {
-            Ok((_, (work, step))) => self.schedule.attempted(id, Some(work), step, now),
-            Err(error) if error.is_cancelled() => {}
-            // Handlers' panics are caught, so this one is a transport's or a tracing layer's.
-            Err(panic) => {
-                let outcome = Outcome {
-                    reason: Some(format!("the attempt ended unexpectedly: {panic}")),
-                    blocks: true,
-                    ..Outcome::new(message_id, Status::Failed, clock::now())
-                };
-                self.schedule
-                    .attempted(id, None, Step::Finish(outcome), now);
-            }
-        }
-    }
-
     async fn stop(mut self) -> LeftBehind {
-        self.attempts.abort_all();
+        self.runner.cut_off();
         let last_writes = async {
-            while let Some(attempted) = self.attempts.join_next_with_id().await {
-                self.attempted(attempted, Instant::now());
+            while let Some((id, ended)) = poll_fn(|context| self.runner.poll_ended(context)).await {
+                self.schedule.attempted(id, ended);
             }
             self.flush().await;
             self.schedule.let_go();

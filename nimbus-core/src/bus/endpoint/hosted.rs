@@ -1,8 +1,9 @@
 //! What does not change while an endpoint runs: its settings and its dispatch table.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+
+use foldhash::HashMap;
 
 use crate::Envelope;
 use crate::bus::Retry;
@@ -105,7 +106,7 @@ pub(crate) struct Contracts {
 }
 
 pub(crate) struct Known {
-    position: usize,
+    pub(super) position: usize,
     pub(crate) urn: Arc<str>,
     pub(crate) contract: &'static Contract,
     pub(crate) key_field: Option<&'static str>,
@@ -130,6 +131,10 @@ impl Contracts {
             }
         }
         contracts
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.known.len()
     }
 
     pub(crate) fn get(&self, urn: &str) -> Option<&Known> {

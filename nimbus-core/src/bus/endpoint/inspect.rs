@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 
 use super::Hosted;
-use super::attempt::{Progress, SetAside, Work};
+use super::attempt::{Handlers, Progress, SetAside, Work};
 use crate::envelope::{self, SESSION_HEADER};
 use crate::store::{Arrival, Status};
 use crate::transport::Properties;
@@ -64,60 +64,78 @@ pub(super) fn inspect(
     properties: Properties,
     now: SystemTime,
 ) -> Box<Work> {
-    let read = read(hosted, &bytes, &properties);
-    let mut arrival = Arrival {
-        message_id: Arc::default(),
-        message_type: Arc::default(),
-        session: None,
-        ordered: false,
-        conversation_id: None,
+    let envelope = match read(hosted, &bytes, &properties) {
+        Ok(envelope) => envelope,
+        Err(error) => return unreadable(hosted, bytes, properties, now, &error),
+    };
+    let incoming = Arc::new(Incoming::new(hosted, envelope, &properties));
+    let (mut message_type, mut contract, mut handlers) = (None, None, Handlers::new());
+    for urn in incoming.envelope.message_types() {
+        let known = hosted.contracts.get(urn);
+        message_type
+            .get_or_insert_with(|| known.map_or_else(|| urn.into(), |known| known.urn.clone()));
+        let Some(known) = known else { continue };
+        contract.get_or_insert(known.position);
+        for &handler in hosted.handlers_of(known) {
+            if handlers.iter().all(|each| each.handler != handler) {
+                handlers.push(Progress::new(handler));
+            }
+        }
+    }
+    let conversation = |id: &str| match *id == *incoming.id {
+        true => Arc::clone(&incoming.id),
+        false => canonical(id),
+    };
+    let arrival = Arrival {
+        message_id: Arc::clone(&incoming.id),
+        message_type: message_type.unwrap_or_default(),
+        session: incoming.session.clone(),
+        ordered: hosted.settings.ordered && incoming.session.is_some(),
+        conversation_id: incoming.envelope.conversation_id().map(conversation),
         bytes,
         received_at: now,
     };
-    let mut handlers: Vec<Progress> = Vec::new();
-    let (incoming, set_aside) = match read {
-        Ok(envelope) => {
-            let incoming = Incoming::new(hosted, envelope, &properties);
-            arrival.message_id = Arc::clone(&incoming.id);
-            arrival.session = incoming.session.clone();
-            arrival.conversation_id = incoming.envelope.conversation_id().map(canonical);
-            for (position, urn) in incoming.envelope.message_types().enumerate() {
-                let known = hosted.contracts.get(urn);
-                if position == 0 {
-                    arrival.message_type =
-                        known.map_or_else(|| urn.into(), |known| known.urn.clone());
-                }
-                for &handler in known.map_or(&[][..], |known| hosted.handlers_of(known)) {
-                    if handlers.iter().all(|each| each.handler != handler) {
-                        handlers.push(Progress::new(handler));
-                    }
-                }
-            }
-            let unsupported = handlers
-                .is_empty()
-                .then(|| unsupported(hosted, &incoming.envelope));
-            (Some(Arc::new(incoming)), unsupported)
-        }
-        Err(error) => {
-            arrival.message_id = id_or_new(None, &properties);
-            arrival.session = header(&properties, SESSION_HEADER).map(canonical);
-            let reason = format!("the envelope is unreadable: {error}");
-            (None, Some(SetAside::blocking(Status::DeadLettered, reason)))
-        }
-    };
-    arrival.ordered = hosted.settings.ordered && arrival.session.is_some();
+    let set_aside = handlers
+        .is_empty()
+        .then(|| unsupported(hosted, &incoming.envelope));
     Box::new(Work::new(
-        arrival, properties, incoming, handlers, set_aside,
+        arrival,
+        properties,
+        Some(incoming),
+        contract,
+        handlers,
+        set_aside,
+    ))
+}
+
+fn unreadable(
+    hosted: &Hosted,
+    bytes: Bytes,
+    properties: Properties,
+    now: SystemTime,
+    error: &ReadError,
+) -> Box<Work> {
+    let mut arrival = Arrival::new(id_or_new(None, &properties), bytes, now);
+    arrival.session = header(&properties, SESSION_HEADER).map(canonical);
+    arrival.ordered = hosted.settings.ordered && arrival.session.is_some();
+    let reason = format!("the envelope is unreadable: {error}");
+    let set_aside = SetAside::blocking(Status::DeadLettered, reason);
+    Box::new(Work::new(
+        arrival,
+        properties,
+        None,
+        None,
+        Handlers::new(),
+        Some(set_aside),
     ))
 }
 
 fn read(hosted: &Hosted, bytes: &Bytes, properties: &Properties) -> Result<Envelope, ReadError> {
     let limits = &hosted.shared.limits;
     let envelope = Envelope::from_bytes(bytes.clone(), limits);
-    let names_a_type = envelope
-        .as_ref()
-        .is_ok_and(|read| read.message_types().next().is_some());
-    if !names_a_type && header(properties, "MT-MessageType").is_some() {
+    let names_a_type = |read: &Envelope| read.message_types().next().is_some();
+    if header(properties, "MT-MessageType").is_some() && !envelope.as_ref().is_ok_and(names_a_type)
+    {
         return Envelope::from_raw_json(bytes.clone(), &properties.headers, limits);
     }
     envelope

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use tokio::time::Instant;
 
 use super::attempt::{SetAside, Work};
@@ -47,7 +48,7 @@ pub(super) struct Job {
     pub(super) lane: Option<Arc<str>>,
     pub(super) stage: Stage,
     /// Of every delivery of this id, all acknowledged when its outcome is stored.
-    pub(super) receipts: Vec<Box<dyn Receipt>>,
+    pub(super) receipts: SmallVec<[Box<dyn Receipt>; 1]>,
     /// Whether the store has parked it and leased it to this process.
     pub(super) leased: bool,
     /// Whether that lease ran out, so that another replica may have the message.
@@ -64,7 +65,7 @@ impl Job {
             message_id: Arc::clone(&work.arrival.message_id),
             lane: None,
             stage: Stage::Admitting,
-            receipts: Vec::new(),
+            receipts: SmallVec::new(),
             leased: false,
             lease_lapsed: false,
             suspicion: Suspicion::default(),

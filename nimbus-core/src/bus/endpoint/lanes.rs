@@ -1,17 +1,25 @@
 //! The order in which jobs may run: one at a time per session, and sessions in turn.
 
+use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::job::JobId;
 
 #[derive(Default)]
 pub(super) struct Lanes {
-    /// Each session's jobs in order. Only the first is ever ready or begun.
-    lanes: HashMap<Arc<str>, VecDeque<JobId>>,
+    lanes: HashMap<Arc<str>, Lane>,
     /// The jobs that only wait for a slot. It may name jobs that have gone.
     pub(super) ready: VecDeque<JobId>,
+}
+
+/// One session's jobs, in order.
+struct Lane {
+    /// The only one that is ever ready or begun.
+    first: JobId,
+    followers: VecDeque<JobId>,
 }
 
 impl Lanes {
@@ -20,9 +28,12 @@ impl Lanes {
             return self.ready.push_back(id);
         };
         match self.lanes.entry(Arc::clone(session)) {
-            Entry::Occupied(lane) => lane.into_mut().push_back(id),
+            Entry::Occupied(lane) => lane.into_mut().followers.push_back(id),
             Entry::Vacant(lane) => {
-                lane.insert(VecDeque::from([id]));
+                lane.insert(Lane {
+                    first: id,
+                    followers: VecDeque::new(),
+                });
                 self.ready.push_back(id);
             }
         }
@@ -34,12 +45,14 @@ impl Lanes {
         let Some(lane) = self.lanes.get_mut(session) else {
             return;
         };
-        if lane.front() != Some(&id) {
-            return lane.retain(|&other| other != id);
+        if lane.first != id {
+            return lane.followers.retain(|&other| other != id);
         }
-        lane.pop_front();
-        match lane.front() {
-            Some(&next) => self.ready.push_back(next),
+        match lane.followers.pop_front() {
+            Some(next) => {
+                lane.first = next;
+                self.ready.push_back(next);
+            }
             None => drop(self.lanes.remove(session)),
         }
     }
@@ -50,18 +63,13 @@ impl Lanes {
 
     /// The jobs behind the first one of a session.
     pub(super) fn followers(&self, session: &str) -> Vec<JobId> {
-        self.lanes
-            .get(session)
-            .into_iter()
-            .flatten()
-            .skip(1)
-            .copied()
-            .collect()
+        let lane = self.lanes.get(session);
+        lane.map_or_else(Vec::new, |lane| lane.followers.iter().copied().collect())
     }
 
-    /// The first and the last job of each lane that is at least this long.
-    pub(super) fn long(&self, length: usize) -> impl Iterator<Item = (JobId, JobId)> {
-        let long = self.lanes.values().filter(move |lane| lane.len() >= length);
-        long.filter_map(move |lane| Some((*lane.front()?, *lane.get(length - 1)?)))
+    /// The first job of each lane that has so many followers, with the last of those.
+    pub(super) fn long(&self, followers: usize) -> impl Iterator<Item = (JobId, JobId)> {
+        let lanes = self.lanes.values();
+        lanes.filter_map(move |lane| Some((lane.first, *lane.followers.get(followers - 1)?)))
     }
 }

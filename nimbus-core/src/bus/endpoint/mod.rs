@@ -1,7 +1,7 @@
 //! One hosted endpoint: from its queue, through the store and its sessions, to its handlers.
 //!
 //! One task, the [`driver`], owns an endpoint's receiver, timers and store calls. It obeys the
-//! [`schedule`], which does no I/O, and gives each attempt at a message a task of its own.
+//! [`schedule`], which does no I/O, and has the [`runner`] start each attempt at a message.
 
 mod attempt;
 mod driver;
@@ -12,6 +12,7 @@ mod job;
 mod journal;
 mod lanes;
 mod orphans;
+mod runner;
 mod schedule;
 mod scope;
 

@@ -6,9 +6,11 @@
 mod entry;
 mod sessions;
 
-use std::collections::{HashMap, hash_map};
+use std::collections::hash_map;
 use std::sync::Arc;
 use std::time::SystemTime;
+
+use foldhash::HashMap;
 
 pub use entry::{Entry, State};
 use sessions::Sessions;

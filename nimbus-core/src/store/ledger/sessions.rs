@@ -1,18 +1,25 @@
 //! An index of the unresolved records by session, so that no operation scans them all.
 
-use std::collections::{BTreeMap, HashMap, hash_map};
+use std::collections::{BTreeMap, hash_map};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use foldhash::HashMap;
+
 use super::Entry;
 use crate::store::{Claim, Status};
+
+const MOST_SPARE_SESSIONS: usize = 256;
 
 /// Message ids in order of arrival.
 type Line = BTreeMap<u64, Arc<str>>;
 
 #[derive(Debug, Default)]
 pub(super) struct Sessions {
-    by_key: HashMap<Arc<str>, Session>,
+    by_key: HashMap<Arc<str>, Box<Session>>,
+    /// Emptied sessions, for their memory: most live for one message.
+    #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
+    spare: Vec<Box<Session>>,
     /// Where a claim looks: each session's earliest parked `Pending` record, and every such record
     /// that belongs to no session.
     heads: BTreeMap<u64, Head>,
@@ -62,7 +69,7 @@ impl Session {
 
 impl Sessions {
     pub(super) fn get(&self, key: &str) -> Option<&Session> {
-        self.by_key.get(key)
+        self.by_key.get(key).map(Box::as_ref)
     }
 
     pub(super) fn add(&mut self, entry: &Entry) {
@@ -104,7 +111,9 @@ impl Sessions {
     fn edit(&mut self, key: &Arc<str>, change: impl FnOnce(&mut Session)) {
         let mut slot = match self.by_key.entry(key.clone()) {
             hash_map::Entry::Occupied(slot) => slot,
-            hash_map::Entry::Vacant(slot) => slot.insert_entry(Session::default()),
+            hash_map::Entry::Vacant(slot) => {
+                slot.insert_entry(self.spare.pop().unwrap_or_default())
+            }
         };
         let session = slot.get_mut();
         let before = session.head();
@@ -119,7 +128,10 @@ impl Sessions {
             }
         }
         if session.live.is_empty() && !session.is_held() {
-            slot.remove();
+            let session = slot.remove();
+            if self.spare.len() < MOST_SPARE_SESSIONS && session.leases.is_empty() {
+                self.spare.push(session);
+            }
         }
     }
 

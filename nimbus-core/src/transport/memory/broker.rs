@@ -1,9 +1,10 @@
 //! The queues and subscriptions behind [`InMemory`](super::InMemory).
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::task::Waker;
 
 use bytes::Bytes;
+use foldhash::HashMap;
 use tokio::sync::oneshot;
 
 use super::ADDRESS_PREFIX;
@@ -60,7 +61,7 @@ struct Queue {
 struct Consumer {
     id: ConsumerId,
     waker: Option<Waker>,
-    unacknowledged: BTreeMap<u64, Stored>,
+    unacknowledged: HashMap<u64, Stored>,
 }
 
 impl Broker {
@@ -68,9 +69,9 @@ impl Broker {
         Self {
             capacity,
             queues: Vec::new(),
-            by_name: HashMap::new(),
-            subscribers: HashMap::new(),
-            owners: HashMap::new(),
+            by_name: HashMap::default(),
+            subscribers: HashMap::default(),
+            owners: HashMap::default(),
             last_number: 0,
             targets: Vec::new(),
         }
@@ -203,7 +204,7 @@ impl Broker {
         queue.consumers.push(Consumer {
             id,
             waker: None,
-            unacknowledged: BTreeMap::new(),
+            unacknowledged: HashMap::default(),
         });
         id
     }

@@ -7,31 +7,35 @@ mod parked;
 mod slots;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::collections::{BinaryHeap, VecDeque};
+use std::mem;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 use tokio::time::Instant;
 
 use super::attempt::{SetAside, Step, Work};
 use super::job::{Job, JobId, Stage};
 use super::journal::Batch;
 use super::lanes::Lanes;
+use super::runner::Ended;
 use super::{Hosted, inspect};
-use crate::bus::LeftBehind;
+use crate::bus::{LeftBehind, clock};
 use crate::store::{Admission, Change, Outcome, Status};
 use crate::transport::Delivery;
 
 pub(super) struct Schedule {
     hosted: Arc<Hosted>,
-    jobs: FxHashMap<JobId, Job>,
+    jobs: HashMap<JobId, Job>,
     by_message_id: HashMap<Arc<str>, JobId>,
     last_id: u64,
     lanes: Lanes,
     retries: BinaryHeap<Reverse<(Instant, JobId)>>,
     /// What the store must be told next.
     batch: Batch,
+    /// The last batch, emptied, for its capacity.
+    spare_batch: Batch,
     /// The jobs that hold a slot.
     running: usize,
     /// The job beside which nothing may start.
@@ -47,12 +51,13 @@ impl Schedule {
     pub(super) fn new(hosted: Arc<Hosted>) -> Self {
         Self {
             hosted,
-            jobs: FxHashMap::default(),
-            by_message_id: HashMap::new(),
+            jobs: HashMap::default(),
+            by_message_id: HashMap::default(),
             last_id: 0,
             lanes: Lanes::default(),
             retries: BinaryHeap::new(),
             batch: Batch::default(),
+            spare_batch: Batch::default(),
             running: 0,
             alone: None,
             cleared: VecDeque::new(),
@@ -89,13 +94,14 @@ impl Schedule {
 
     /// The changes that have gathered, if any.
     pub(super) fn take_batch(&mut self) -> Option<Batch> {
-        self.has_changes().then(|| std::mem::take(&mut self.batch))
+        self.has_changes()
+            .then(|| mem::replace(&mut self.batch, mem::take(&mut self.spare_batch)))
     }
 
     /// The store has committed a batch.
-    pub(super) fn applied(&mut self, (changes, ids): Batch, admissions: Vec<Admission>) {
+    pub(super) fn applied(&mut self, (mut changes, mut ids): Batch, admissions: Vec<Admission>) {
         let mut admissions = admissions.into_iter();
-        for (change, id) in changes.into_iter().zip(ids) {
+        for (change, id) in changes.drain(..).zip(ids.drain(..)) {
             match change {
                 Change::Admit(_) => match admissions.next() {
                     Some(admission) => self.admitted(id, admission),
@@ -107,27 +113,31 @@ impl Schedule {
                 Change::Retry { .. } | Change::Release { .. } => {}
             }
         }
+        self.spare_batch = (changes, ids);
     }
 
-    /// An attempt has ended. `work` is missing if its task was lost.
-    pub(super) fn attempted(
-        &mut self,
-        id: JobId,
-        work: Option<Box<Work>>,
-        step: Step,
-        now: Instant,
-    ) {
+    pub(super) fn attempted(&mut self, id: JobId, ended: Ended) {
         self.attempts += 1;
         self.free_slot(id);
         let Some(job) = self.jobs.get_mut(&id) else {
             return;
         };
-        job.work = work;
+        let step = match ended {
+            Ended::With(work, step) => {
+                job.work = Some(work);
+                step
+            }
+            Ended::Panicked(panic) => Step::Finish(Outcome {
+                reason: Some(format!("the attempt ended unexpectedly: {panic}")),
+                blocks: true,
+                ..Outcome::new(Arc::clone(&job.message_id), Status::Failed, clock::now())
+            }),
+        };
         job.suspicion = Default::default();
         let change = match step {
             Step::Retry { attempt, after } => {
                 job.stage = Stage::BackingOff;
-                self.retries.push(Reverse((now + after, id)));
+                self.retries.push(Reverse((Instant::now() + after, id)));
                 Change::Retry {
                     message_id: Arc::clone(&job.message_id),
                     attempt,
@@ -247,6 +257,9 @@ impl Schedule {
         let Some(job) = self.jobs.get(&id) else {
             return;
         };
+        if !outcome.blocks && !job.leased {
+            return self.settle(id);
+        }
         let (lane, leased) = (job.lane.clone(), job.leased);
         if let Some(session) = lane.as_deref().filter(|_| outcome.blocks) {
             for follower in self.lanes.followers(session) {
@@ -291,7 +304,7 @@ impl Schedule {
         if job.receipts.is_empty() {
             self.remove(id);
         } else {
-            self.parked.leased -= usize::from(std::mem::take(&mut job.leased));
+            self.parked.leased -= usize::from(mem::take(&mut job.leased));
             self.admit(id);
         }
     }

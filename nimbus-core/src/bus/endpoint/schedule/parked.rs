@@ -164,7 +164,7 @@ impl Schedule {
             return;
         }
         let length = usize::from(settings.prefetch / 32).max(2);
-        let busy = self.lanes.long(length).filter_map(|(first, later)| {
+        let busy = self.lanes.long(length - 1).filter_map(|(first, later)| {
             let (job, later) = (self.jobs.get(&first)?, self.jobs.get(&later)?);
             let is_held_up = matches!(job.stage, Stage::Running | Stage::BackingOff)
                 && now.duration_since(later.since) >= PATIENCE;

@@ -1,0 +1,236 @@
+//! The store that a bus has unless it is given another.
+
+mod history;
+mod packed;
+mod search;
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::future::ready;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use super::ledger::{Effect, Entry, Ledger};
+use super::{Action, Admission, Change, Claim, Claimed, Query, Record, Store, StoreError, Summary};
+use crate::BoxFuture;
+use crate::catalog::Catalog;
+use history::{History, Home};
+use search::Searched;
+
+/// A [`Store`] in this process's memory. Clones share their records and limits.
+///
+/// Completed history is capped, and the oldest goes first; a message that arrives again after its
+/// record has gone runs again. Unresolved messages are never dropped, and do not count.
+///
+/// ```
+/// use nimbus_core::store::MemoryStore;
+///
+/// let store = MemoryStore::new().history_limit(500).history_bytes(1 << 20);
+/// ```
+#[derive(Clone, Default)]
+pub struct MemoryStore(Arc<Mutex<Inner>>);
+
+#[derive(Default)]
+struct Inner {
+    /// A process hosts few endpoints, so a scan beats a hash.
+    ledgers: Vec<(String, Ledger)>,
+    last_sequence: u64,
+    history: History,
+}
+
+impl MemoryStore {
+    /// An empty store with the default limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most completed records to keep; 10,000 by default.
+    #[must_use]
+    pub fn history_limit(self, records: usize) -> Self {
+        self.with(|inner| inner.history.max_records = records);
+        self
+    }
+
+    /// About how much memory completed records may take; 10 MiB by default.
+    #[must_use]
+    pub fn history_bytes(self, bytes: usize) -> Self {
+        self.with(|inner| inner.history.max_bytes = bytes);
+        self
+    }
+
+    /// How long to keep a completed record at most; 7 days by default.
+    #[must_use]
+    pub fn retention(self, retention: Duration) -> Self {
+        self.with(|inner| inner.history.retention = retention);
+        self
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Inner) -> T) -> T {
+        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Does the work at once, which keeps the future as small as its answer.
+    fn answer<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Inner) -> T,
+    ) -> BoxFuture<'_, Result<T, StoreError>> {
+        Box::pin(ready(Ok(self.with(work))))
+    }
+}
+
+impl std::fmt::Debug for MemoryStore {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("MemoryStore").finish_non_exhaustive()
+    }
+}
+
+impl Store for MemoryStore {
+    fn is_durable(&self) -> bool {
+        false
+    }
+
+    fn register<'a>(
+        &'a self,
+        _: &'a [String],
+        _: &'a Catalog,
+    ) -> BoxFuture<'a, Result<(), StoreError>> {
+        // No console can read this process's memory.
+        Box::pin(ready(Ok(())))
+    }
+
+    fn apply<'a>(
+        &'a self,
+        endpoint: &'a str,
+        changes: &'a [Change],
+    ) -> BoxFuture<'a, Result<Vec<Admission>, StoreError>> {
+        self.answer(|inner| {
+            let index = inner.position(endpoint).unwrap_or_else(|| {
+                inner.ledgers.push((endpoint.to_owned(), Ledger::default()));
+                inner.ledgers.len() - 1
+            });
+            let answers = changes
+                .iter()
+                .filter_map(|change| inner.apply(index, change));
+            let answers = answers.collect();
+            inner.trim();
+            answers
+        })
+    }
+
+    fn claim<'a>(
+        &'a self,
+        endpoint: &'a str,
+        claim: &'a Claim,
+    ) -> BoxFuture<'a, Result<Vec<Claimed>, StoreError>> {
+        self.answer(|inner| match inner.position(endpoint) {
+            Some(index) => inner.ledgers[index].1.claim(claim),
+            None => Vec::new(),
+        })
+    }
+
+    fn act<'a>(
+        &'a self,
+        endpoint: &'a str,
+        message_id: &'a str,
+        action: &'a Action,
+    ) -> BoxFuture<'a, Result<bool, StoreError>> {
+        self.answer(|inner| {
+            let Some(index) = inner.position(endpoint) else {
+                return false;
+            };
+            let Some(entry) = inner.ledgers[index].1.act(message_id, action) else {
+                return false;
+            };
+            // A record with an action is never packed.
+            inner.history.note(index, entry);
+            inner.trim();
+            true
+        })
+    }
+
+    fn find<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Result<Vec<Summary>, StoreError>> {
+        self.answer(|inner| inner.find(query))
+    }
+
+    fn record<'a>(
+        &'a self,
+        endpoint: &'a str,
+        message_id: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Record>, StoreError>> {
+        self.answer(|inner| {
+            Some(
+                inner
+                    .entry(inner.position(endpoint)?, message_id)?
+                    .record(endpoint),
+            )
+        })
+    }
+
+    fn prune(&self, now: SystemTime) -> BoxFuture<'_, Result<(), StoreError>> {
+        self.answer(|inner| inner.history.prune(now, &mut inner.ledgers))
+    }
+}
+
+impl Inner {
+    fn position(&self, endpoint: &str) -> Option<usize> {
+        self.ledgers.iter().position(|(name, _)| name == endpoint)
+    }
+
+    fn apply(&mut self, endpoint: usize, change: &Change) -> Option<Admission> {
+        if let Change::Admit(arrival) = change
+            && self.history.get(endpoint, &arrival.message_id).is_some()
+        {
+            return Some(Admission::Duplicate);
+        }
+        let (_, ledger) = &mut self.ledgers[endpoint];
+        match (ledger.apply(change, &mut self.last_sequence), change) {
+            (Effect::Answer(answer), _) => return Some(answer),
+            (Effect::Finished(entry), Change::Finish(outcome)) => {
+                if self.history.note(endpoint, entry) == Home::History {
+                    ledger.forget(Arc::clone(&outcome.message_id), outcome.at);
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn find(&self, query: &Query) -> Vec<Summary> {
+        let in_ledgers = self
+            .ledgers
+            .iter()
+            .enumerate()
+            .flat_map(|(endpoint, (_, ledger))| {
+                ledger
+                    .entries()
+                    .map(move |entry| (endpoint, Searched::of(entry)))
+            });
+        let packed = self
+            .history
+            .packed()
+            .map(|(endpoint, record)| (endpoint, record.searched()));
+        let wanted = query.endpoint.as_deref().map(|name| self.position(name));
+        let mut found: Vec<_> = (in_ledgers.chain(packed))
+            .filter(|(endpoint, _)| wanted.is_none_or(|wanted| wanted == Some(*endpoint)))
+            .filter(|(_, record)| record.matches(query))
+            .map(|(endpoint, record)| (Reverse(record.sequence), endpoint, record.message_id))
+            .collect();
+        found.sort_unstable();
+        let page = found.into_iter().take(query.page_size());
+        page.filter_map(|(_, endpoint, id)| {
+            Some(self.entry(endpoint, id)?.summary(&self.ledgers[endpoint].0))
+        })
+        .collect()
+    }
+
+    fn entry(&self, endpoint: usize, message_id: &str) -> Option<Cow<'_, Entry>> {
+        match self.ledgers[endpoint].1.get(message_id) {
+            Some(entry) => Some(Cow::Borrowed(entry)),
+            None => Some(Cow::Owned(self.history.get(endpoint, message_id)?.unpack())),
+        }
+    }
+
+    fn trim(&mut self) {
+        self.history.trim(&mut self.ledgers);
+    }
+}
