@@ -5,11 +5,23 @@ use std::time::Instant;
 use futures_util::{StreamExt, stream};
 use lapin::options::*;
 use lapin::types::FieldTable;
-use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, Consumer};
+use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, Consumer, ExchangeKind};
 use nimbus_benchmarks::measure::{handled, rate};
 use nimbus_benchmarks::workload::{plain_bytes, read_plain};
+use nimbus_core::envelope::new_id;
 
 use crate::broker::IN_FLIGHT;
+
+const TYPE_EXCHANGE: &str = "Bench:PlaceOrder";
+
+/// What the broker is asked to do with each message.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    /// Straight to a queue, with no properties.
+    Direct,
+    /// As MassTransit's conventions have it: through the type's exchange and the endpoint's, with an id and a content type.
+    Conventional,
+}
 
 async fn connect(url: &str) -> (Connection, Channel) {
     let connection = Connection::connect(url, ConnectionProperties::default())
@@ -43,22 +55,76 @@ async fn consume(channel: &Channel, queue: &str, durable: bool) -> Consumer {
         .expect("consume")
 }
 
-async fn publish(channel: &Channel, queue: &str, number: u64) -> lapin::PublisherConfirm {
-    let (bytes, persistent) = (
-        plain_bytes(number),
-        BasicProperties::default().with_delivery_mode(2),
+/// Declares the exchanges of [`Route::Conventional`].
+async fn lead_to(channel: &Channel, queue: &str) {
+    let durable = ExchangeDeclareOptions {
+        durable: true,
+        ..Default::default()
+    };
+    for exchange in [TYPE_EXCHANGE, queue] {
+        let declared = channel.exchange_declare(
+            exchange.into(),
+            ExchangeKind::Fanout,
+            durable,
+            FieldTable::default(),
+        );
+        declared.await.expect("declare");
+    }
+    let bound = channel.exchange_bind(
+        queue.into(),
+        TYPE_EXCHANGE.into(),
+        "".into(),
+        Default::default(),
+        FieldTable::default(),
     );
-    let options = BasicPublishOptions::default();
+    bound.await.expect("bind");
+    let bound = channel.queue_bind(
+        queue.into(),
+        queue.into(),
+        "".into(),
+        Default::default(),
+        FieldTable::default(),
+    );
+    bound.await.expect("bind");
+}
+
+async fn publish(
+    channel: &Channel,
+    route: Route,
+    queue: &str,
+    number: u64,
+) -> lapin::PublisherConfirm {
+    let persistent = BasicProperties::default().with_delivery_mode(2);
+    let (exchange, key, properties) = match route {
+        Route::Direct => ("", queue, persistent),
+        Route::Conventional => {
+            let typed = persistent.with_content_type("application/vnd.masstransit+json".into());
+            (TYPE_EXCHANGE, "", typed.with_message_id((*new_id()).into()))
+        }
+    };
+    let options = BasicPublishOptions {
+        mandatory: route == Route::Conventional,
+        immediate: false,
+    };
     channel
-        .basic_publish("".into(), queue.into(), options, &bytes, persistent)
+        .basic_publish(
+            exchange.into(),
+            key.into(),
+            options,
+            &plain_bytes(number),
+            properties,
+        )
         .await
         .expect("publish")
 }
 
 /// Persistent and confirmed, with one acknowledgement per 100.
-pub async fn throughput(url: &str, count: u64) -> f64 {
+pub async fn throughput(url: &str, route: Route, count: u64) -> f64 {
     let ((consuming, inbound), (publishing, outbound)) = (connect(url).await, connect(url).await);
     let mut deliveries = consume(&inbound, "orders", true).await;
+    if route == Route::Conventional {
+        lead_to(&inbound, "orders").await;
+    }
     outbound
         .confirm_select(ConfirmSelectOptions::default())
         .await
@@ -79,7 +145,7 @@ pub async fn throughput(url: &str, count: u64) -> f64 {
         let outbound = &outbound;
         let send = |number| async move {
             assert!(
-                publish(outbound, "orders", number)
+                publish(outbound, route, "orders", number)
                     .await
                     .await
                     .expect("confirm")
@@ -102,7 +168,13 @@ pub async fn round_trips(url: &str, count: u64) -> Vec<f64> {
     let mut replies = consume(&client, "replies", false).await;
     tokio::spawn(async move {
         while let Some(Ok(request)) = requests.next().await {
-            publish(&server, "replies", read_plain(&request.data).amount_cents).await;
+            publish(
+                &server,
+                Route::Direct,
+                "replies",
+                read_plain(&request.data).amount_cents,
+            )
+            .await;
             // The last one may meet a closed connection.
             let _ = request.ack(BasicAckOptions::default()).await;
         }
@@ -110,7 +182,7 @@ pub async fn round_trips(url: &str, count: u64) -> Vec<f64> {
     let mut times = Vec::new();
     for number in 0..count {
         let began = Instant::now();
-        publish(&client, "requests", number).await;
+        publish(&client, Route::Direct, "requests", number).await;
         read_plain(
             &replies
                 .next()

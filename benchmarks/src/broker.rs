@@ -9,12 +9,13 @@ use nimbus_rabbitmq::RabbitMq;
 use nimbus_tests::postgres::Cluster;
 use nimbus_tests::rabbitmq::Node;
 
-use crate::bare_amqp;
+use crate::bare_amqp::{self, Route};
 use crate::system::{EchoOrder, Orders, PlaceOrder};
 
 /// How many sends wait for their confirmation at once.
 pub const IN_FLIGHT: usize = 256;
 const COUNT: u64 = 30_000;
+const RUNS: usize = 7;
 
 fn on_broker(url: &str) -> BusBuilder {
     Bus::builder()
@@ -63,27 +64,29 @@ async fn with_cpu(run: impl Future<Output = f64>) -> (f64, f64) {
 
 pub async fn throughput() {
     let node = Node::start_unthrottled();
-    let [ours, bare, our_cpu, bare_cpu] = medians(3, async || {
-        let (one, other) = (node.vhost(), node.vhost());
-        let (ours, our_cpu) = with_cpu(bus_rate(on_broker(&one.url()))).await;
-        let (bare, bare_cpu) = with_cpu(bare_amqp::throughput(&other.url(), COUNT)).await;
-        [ours, bare, our_cpu, bare_cpu]
+    let bare =
+        async |route| with_cpu(bare_amqp::throughput(&node.vhost().url(), route, COUNT)).await;
+    let [ours, our_cpu, direct, direct_cpu, routed, routed_cpu] = medians(RUNS, async || {
+        let (ours, our_cpu) = with_cpu(bus_rate(on_broker(&node.vhost().url()))).await;
+        let (direct, direct_cpu) = bare(Route::Direct).await;
+        let (routed, routed_cpu) = bare(Route::Conventional).await;
+        [ours, our_cpu, direct, direct_cpu, routed, routed_cpu]
     })
     .await;
-    report(
-        "RabbitMQ beside a bare client",
-        "messages/s",
-        ours,
-        bare,
-        Target::AtLeast(0.9),
-    );
-    report(
-        "RabbitMQ beside a bare client, CPU",
-        "s per 100,000",
-        our_cpu,
-        bare_cpu,
-        Target::AtMost(1.3),
-    );
+    for (beside, rate, cpu) in [
+        ("a bare client", direct, direct_cpu),
+        ("one on the same exchanges", routed, routed_cpu),
+    ] {
+        let measure = format!("RabbitMQ beside {beside}");
+        report(&measure, "messages/s", ours, rate, Target::AtLeast(0.9));
+        report(
+            &format!("{measure}, CPU"),
+            "s per 100,000",
+            our_cpu,
+            cpu,
+            Target::AtMost(1.3),
+        );
+    }
 }
 
 pub async fn audit() {
@@ -92,7 +95,7 @@ pub async fn audit() {
         let store = nimbus_resolver::connect(&url).await.expect("store");
         bus_rate(on_broker(&node.vhost().url()).store(store)).await
     };
-    let [sqlite, postgres, without] = medians(3, async || {
+    let [sqlite, postgres, without] = medians(RUNS, async || {
         let folder = tempfile::tempdir().expect("a folder");
         let sqlite = audited(format!("sqlite://{}/audit.db", folder.path().display())).await;
         [
@@ -121,7 +124,7 @@ pub async fn audit() {
 pub async fn requests() {
     const REQUESTS: u64 = 2_000;
     let node = Node::start_unthrottled();
-    let [our_p50, our_p99, bare_p50, bare_p99] = medians(3, async || {
+    let [our_p50, our_p99, bare_p50, bare_p99] = medians(RUNS, async || {
         let (one, other) = (node.vhost(), node.vhost());
         let bus = on_broker(&one.url()).start().await.expect("start");
         let asking = tokio::spawn(async move {

@@ -9,7 +9,7 @@ use crate::system::{AmendOrder, PlaceOrder};
 const COUNT: u64 = 300_000;
 
 pub async fn compare() {
-    let [unkeyed, keyed, plain, peer] = medians(5, async || {
+    let [unkeyed, keyed, plain, peer] = medians(15, async || {
         let unkeyed = bus_rate(Bus::builder(), COUNT, PlaceOrder::new).await;
         [
             unkeyed,

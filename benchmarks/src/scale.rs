@@ -10,7 +10,7 @@ use crate::system::PackOrder;
 pub const SLOW_CONSUMER: &str = "--slow-consumer";
 
 pub async fn dispatch() {
-    let [many, few, many_keys, few_keys] = medians(5, async || {
+    let [many, few, many_keys, few_keys] = medians(9, async || {
         let (many, few) = (
             figure_from("contracts-1000", &[]),
             figure_from("contracts-10", &[]),

@@ -63,24 +63,25 @@ fn system(contracts: usize) -> Catalog {
     catalog
 }
 
-fn best_time(catalog: &Catalog) -> Duration {
+/// The milliseconds that one of these catalogs takes, when they are validated in turn.
+fn best_time(catalogs: &[Catalog]) -> f64 {
     let once = |_| {
         let start = Instant::now();
-        let report = black_box(catalog).validate();
-        assert_eq!(report.violations(), []);
+        for catalog in catalogs {
+            assert_eq!(black_box(catalog).validate().violations(), []);
+        }
         start.elapsed()
     };
-    (0..30).map(once).min().unwrap()
+    let best: Duration = (0..30).map(once).min().unwrap();
+    best.as_secs_f64() * 1000.0 / catalogs.len() as f64
 }
 
 fn main() {
-    let [small, large] = [1_000, 10_000].map(|contracts| best_time(&system(contracts)));
-    let [small, large] = [small, large].map(|time| time.as_secs_f64() * 1000.0);
-    report(
-        "Validating 10,000 contracts beside 1,000",
-        "ms",
-        large,
-        small,
-        Target::AtMost(12.0),
-    );
+    let large = best_time(&[system(10_000)]);
+    // One small catalog stays in the processor's cache from run to run. Ten do not.
+    for (beside, copies) in [("1,000", 1), ("1,000 out of cache", 10)] {
+        let small = best_time(&Vec::from_iter((0..copies).map(|_| system(1_000))));
+        let measure = format!("Validating 10,000 contracts beside {beside}");
+        report(&measure, "ms", large, small, Target::AtMost(12.0));
+    }
 }

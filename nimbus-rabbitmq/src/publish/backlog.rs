@@ -7,14 +7,14 @@ use tokio::sync::mpsc;
 use super::Job;
 
 pub(super) struct Backlog {
-    incoming: mpsc::UnboundedReceiver<Job>,
+    incoming: mpsc::UnboundedReceiver<Box<Job>>,
     /// Whether anybody can still add to it.
     pub(super) open: bool,
-    pub(super) jobs: VecDeque<Job>,
+    pub(super) jobs: VecDeque<Box<Job>>,
 }
 
 impl Backlog {
-    pub(super) fn new(incoming: mpsc::UnboundedReceiver<Job>) -> Self {
+    pub(super) fn new(incoming: mpsc::UnboundedReceiver<Box<Job>>) -> Self {
         Self {
             incoming,
             open: true,

@@ -33,7 +33,7 @@ pub(super) enum Line {
     DirectReplies,
 }
 
-pub(super) fn spawn(shared: &Arc<Shared>, line: Line) -> mpsc::UnboundedSender<Job> {
+pub(super) fn spawn(shared: &Arc<Shared>, line: Line) -> mpsc::UnboundedSender<Box<Job>> {
     let (sender, incoming) = mpsc::unbounded_channel();
     let lane = Lane {
         backlog: Backlog::new(incoming),
@@ -54,7 +54,7 @@ pub(super) fn spawn(shared: &Arc<Shared>, line: Line) -> mpsc::UnboundedSender<J
 
 struct Lane {
     backlog: Backlog,
-    unconfirmed: BTreeMap<u64, Job>,
+    unconfirmed: BTreeMap<u64, Box<Job>>,
     next_id: u64,
     /// This many go out one at a time, to find the message that closed the channel.
     suspects: usize,
@@ -174,7 +174,7 @@ impl Lane {
                 self.unconfirmed.insert(self.next_id, job);
                 self.next_id += 1;
             }
-            Ok(None) if job.target.must_reach_a_queue() => unrouted(job),
+            Ok(None) if job.target.must_reach_a_queue() => unrouted(*job),
             Ok(None) => job.finish(Ok(())),
             Err(refusal) => job.finish(Err(refusal)),
         }
@@ -203,7 +203,7 @@ impl Lane {
                     job.strikes += 1;
                     self.backlog.jobs.push_front(job);
                 }
-                (Answer::Returned, _) => unrouted(job),
+                (Answer::Returned, _) => unrouted(*job),
                 // Its owner has stopped reading it, so trying again would never end.
                 (_, Target::Exchange(name) | Target::Queue(name)) => {
                     tracing::warn!(
@@ -226,7 +226,7 @@ impl Lane {
 
     /// Puts what was not confirmed back, in order, except a message that is itself the cause.
     fn recover(&mut self, failure: &Failure) {
-        let mut jobs: Vec<Job> = std::mem::take(&mut self.unconfirmed)
+        let mut jobs: Vec<_> = std::mem::take(&mut self.unconfirmed)
             .into_values()
             .collect();
         if failure.code.is_some_and(|code| code != CONNECTION_FORCED) {
@@ -268,7 +268,7 @@ async fn open_channel(
 }
 
 /// Gives the job back if it deserves another try.
-fn strike(mut job: Job, failure: &Failure) -> Option<Job> {
+fn strike(mut job: Box<Job>, failure: &Failure) -> Option<Box<Job>> {
     match &job.target {
         // A plain AMQP client may listen on a queue that has no exchange.
         Target::Exchange(name) if failure.is(NOT_FOUND) => job.target = Target::Queue(name.clone()),

@@ -22,7 +22,8 @@ use target::Target;
 /// Some peers use a new reply address for every request, and channels are limited.
 const MOST_REPLY_LANES: usize = 256;
 
-type Lane = mpsc::UnboundedSender<Job>;
+/// Jobs are boxed, since each is moved through three queues.
+type Lane = mpsc::UnboundedSender<Box<Job>>;
 
 struct Job {
     message: Outgoing,
@@ -104,12 +105,12 @@ impl Publisher {
         };
         let (done, outcome) = oneshot::channel();
         let lane = reply_lane.as_ref().unwrap_or(&self.main);
-        lane.send(Job {
+        lane.send(Box::new(Job {
             message,
             target,
             strikes: 0,
             done,
-        })
+        }))
         .map_err(|_| TransportError::Closed)?;
         match tokio::time::timeout(self.shared.settings.timeout, outcome).await {
             Ok(outcome) => outcome.unwrap_or(Err(TransportError::Closed)),
