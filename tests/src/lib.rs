@@ -14,6 +14,7 @@ pub mod postgres;
 #[cfg(all(doctest, feature = "resolver"))]
 #[doc = include_str!("../../docs/operating.md")]
 mod operating_page {}
+
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/attributes.md")]
 mod attributes_page {}
@@ -29,6 +30,8 @@ mod rabbitmq_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/interop.md")]
 mod interop_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/other-languages.md")]
 mod other_languages_page {}
 

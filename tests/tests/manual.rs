@@ -40,7 +40,10 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 fn workspace(name: &str, members: &str) -> Fixture {
     let manifest = read("Cargo.toml");
     let settings = &manifest[manifest.find("[workspace.package]").unwrap()..];
-    let settings = settings.replace("path = \"", &format!("path = \"{}/", checkout().display()));
+    let settings = settings.replace(
+        "path = \"nimbus-",
+        &format!("path = \"{}/nimbus-", checkout().display()),
+    );
     let fixture = Fixture::new(SCRATCH, name);
     fixture.write(
         "Cargo.toml",
