@@ -162,6 +162,49 @@ async fn a_bus_on_a_slow_store_becomes_idle() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_replica_that_lost_its_lease_leaves_the_retry_to_the_one_that_has_it() {
+    let losing = Script::new(|call| async move {
+        if call.handler == "alarm" {
+            return Ok(());
+        }
+        if call.ctx.attempt() == 1 {
+            return Err(call.ctx.permanent("never").into());
+        }
+        sleep(seconds(20)).await;
+        Err("not yet".into())
+    });
+    let gaining = Script::new(|_| async {
+        sleep(seconds(100)).await;
+        Ok(())
+    });
+    let cut_off = Database::default();
+    let builder = losing
+        .builder()
+        .retry(nimbus_core::Retry::fixed(3, seconds(1)));
+    let bus = builder.store(cut_off.clone()).start().await.unwrap();
+    bus.send(keyed("A", 1)).await.unwrap();
+    let id = only(&bus, Status::Failed).await.summary.message_id;
+    bus.resubmit("worker", &id).await.unwrap();
+    sleep(seconds(1)).await;
+
+    cut_off.down.store(true, Ordering::SeqCst);
+    let reachable = Database {
+        down: Arc::default(),
+        ..cut_off.clone()
+    };
+    let other = gaining.builder().store(reachable).start().await.unwrap();
+    sleep(seconds(12)).await;
+    cut_off.down.store(false, Ordering::SeqCst);
+    other.idle().await;
+    let record = cut_off.record("worker", &id).await.unwrap().unwrap();
+    assert_eq!(record.summary.status, Status::Completed);
+    assert_eq!(
+        (losing.calls("step").len(), gaining.calls("step").len()),
+        (2, 1)
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_handler_that_succeeded_during_a_long_outage_is_not_run_again() {
     // Both handlers fail at first, so the message runs under a lease once it is resubmitted.
     let script = Script::new(|call| async move {
