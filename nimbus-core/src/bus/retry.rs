@@ -15,7 +15,7 @@ use super::clock;
 ///
 /// let builder = Bus::builder().retry(Retry::fixed(3, Duration::from_secs(1)));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Retry {
     retries: u32,
     first: Duration,

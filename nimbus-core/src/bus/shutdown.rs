@@ -33,6 +33,9 @@ pub struct LeftBehind {
     pub waiting: usize,
     /// How many messages were set aside or deferred, and are kept nowhere but in memory.
     pub unresolved: usize,
+    /// Whether it did not answer, as when a handler blocks its thread. What it was running and
+    /// holding is then not counted.
+    pub unresponsive: bool,
 }
 
 impl ShutdownReport {
@@ -53,6 +56,7 @@ impl fmt::Display for ShutdownReport {
                 interrupted,
                 waiting,
                 unresolved,
+                unresponsive,
             } = left;
             write!(
                 formatter,
@@ -60,6 +64,11 @@ impl fmt::Display for ShutdownReport {
                 if position == 0 { "" } else { "; " },
                 interrupted.len(),
             )?;
+            if *unresponsive {
+                formatter.write_str(
+                    ", and maybe more: it did not answer. Does a handler block its thread?",
+                )?;
+            }
         }
         Ok(())
     }
@@ -113,7 +122,9 @@ pub(crate) async fn run(bus: &Running) -> Result<ShutdownReport, Error> {
             }
         }
     }
-    left.retain(|each| each.interrupted.len() + each.waiting + each.unresolved > 0);
+    left.retain(|each| {
+        each.unresponsive || each.interrupted.len() + each.waiting + each.unresolved > 0
+    });
     let report = ShutdownReport { left };
     if !report.is_clean() {
         tracing::warn!(%report, "the bus stopped with work left");

@@ -121,7 +121,7 @@ async fn connect(
             HostedHandler {
                 registration,
                 name: registration.function.into(),
-                retry: retry.copied().unwrap_or(builder.retry),
+                retry: retry.unwrap_or(&builder.retry).clone(),
             }
         });
         let hosted = Hosted::new(

@@ -20,6 +20,7 @@ pub enum ImportError {
     Empty,
     /// The JSON ends early.
     #[error("it is cut short at line {line}; export it again")]
+    #[non_exhaustive]
     Truncated {
         /// The last line.
         line: usize,
@@ -36,6 +37,7 @@ pub enum ImportError {
     #[error(
         "it has format version {found}, and this release reads up to {VERSION}; upgrade Nimbus"
     )]
+    #[non_exhaustive]
     Newer {
         /// The file's version.
         found: u64,

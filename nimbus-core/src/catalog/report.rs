@@ -36,6 +36,7 @@ pub struct Violation {
 /// Whether a violation fails a gate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub enum Severity {
     /// It does.
     Error,

@@ -37,6 +37,8 @@ pub trait Message: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 
 }
 
 /// A type marked [`#[command]`](crate::command): it asks for work and has exactly one consumer.
+///
+/// Only that attribute implements this trait.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a command",
     label = "only a command can be sent",
@@ -46,6 +48,8 @@ pub trait Command: Message {}
 
 /// A type marked [`#[event]`](crate::event): it says that something happened, to any number of
 /// consumers.
+///
+/// Only that attribute implements this trait.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",
     label = "only an event can be published",
@@ -71,6 +75,8 @@ impl<C: Command<Answer: Reply>> Request for C {
 
 /// A type that can answer a request: a [`#[payload]`](crate::payload) that is not generic, or an
 /// [`#[event]`](crate::event).
+///
+/// Only those attributes implement this trait.
 pub trait Reply: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 'static {
     #[doc(hidden)]
     const REPLY_NAME: &'static str;
@@ -115,6 +121,8 @@ impl<R: Reply> Answer for R {
 }
 
 /// A type marked [`#[endpoint]`](crate::endpoint): one logical service with one queue.
+///
+/// Only that attribute implements this trait.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an endpoint",
     note = "declare one with `#[endpoint] pub struct Billing;`"

@@ -10,9 +10,6 @@ use crate::wire::time::Moment;
 use crate::wire::write::{append, check_size};
 use crate::{Limits, WriteError};
 
-/// The length of the keys and brackets that every envelope has, and of its `sentTime`.
-const FRAME: usize = 96;
-
 /// What goes around a body. The fields are [`Envelope`](super::Envelope)'s.
 ///
 /// Ids are written as given. MassTransit fails on one that is not a GUID.
@@ -70,20 +67,11 @@ impl Draft<'_> {
             ("\"sentTime\":\"", self.sent_time),
         ];
 
-        // A close guess, since the in-memory store keeps the buffer.
         let keyed = texts
             .iter()
-            .filter_map(|&(key, text)| Some(key.len() + text?.len()));
-        let listed = self.message_types.iter().map(String::len);
-        let session = self
-            .session_key
-            .map(|key| SESSION_HEADER.len() + key.len() + 3);
-        let variable: usize = keyed
-            .chain(listed)
-            .chain(session)
-            .map(|size| size + 3)
-            .sum();
-        let mut out = Vec::with_capacity(FRAME + variable + body.len() + host.len());
+            .filter_map(|&(key, text)| Some(key.len() + text?.len() + 3));
+        let size = keyed.sum::<usize>() + self.size_of_the_rest() + body.len() + host.len();
+        let mut out = Vec::with_capacity(size);
         out.push(b'{');
         for (key, text) in texts {
             if let Some(text) = text {
@@ -115,6 +103,27 @@ impl Draft<'_> {
 
         check_size(out.len(), limits)?;
         Ok(out.into())
+    }
+
+    /// A close guess for the types, times, headers and brackets: stores keep the buffer as it is.
+    fn size_of_the_rest(&self) -> usize {
+        const BRACKETS_AND_KEYS: usize = 56;
+        const TIME: usize = 50;
+        /// A name of ours, or a value that is not text, with the punctuation.
+        const HEADER: usize = 32;
+        let types = self.message_types.iter().map(|urn| urn.len() + 3);
+        let times = [self.sent_time, self.expiration_time]
+            .into_iter()
+            .flatten()
+            .map(|_| TIME);
+        let ours = [self.session_key, self.trace_parent, self.trace_parent]
+            .into_iter()
+            .flatten()
+            .map(str::len);
+        let others = (self.headers.into_iter().flatten())
+            .map(|(name, value)| name.len() + value.as_str().map_or(HEADER, str::len));
+        let headers = ours.chain(others).map(|size| size + HEADER);
+        BRACKETS_AND_KEYS + types.chain(times).chain(headers).sum::<usize>()
     }
 
     fn write_headers(&self, out: &mut Vec<u8>, limits: &Limits) -> Result<(), WriteError> {

@@ -10,7 +10,9 @@ use super::{Attempt, Status};
 /// One step in the life of a record.
 ///
 /// Every change but `Admit` is ignored unless its record is `Pending` or `Deferred`.
+/// A store refuses a batch with a kind of change that it does not know.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Change {
     /// A delivery arrived.
     ///
@@ -52,6 +54,20 @@ pub enum Change {
     },
 }
 
+impl Change {
+    /// The record that it is about.
+    pub fn message_id(&self) -> &str {
+        match self {
+            Self::Admit(arrival) => &arrival.message_id,
+            Self::Finish(outcome) => &outcome.message_id,
+            Self::Start { message_id }
+            | Self::Retry { message_id, .. }
+            | Self::Park { message_id, .. }
+            | Self::Release { message_id } => message_id,
+        }
+    }
+}
+
 /// A delivery, as a store first sees it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -74,6 +90,7 @@ pub struct Arrival {
 
 /// A store's answer to [`Change::Admit`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Admission {
     /// Run it.
     Run {

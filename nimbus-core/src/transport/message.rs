@@ -7,8 +7,9 @@ use bytes::Bytes;
 
 use crate::topology::Topic;
 
-/// Where a message goes.
+/// Where a message goes. A transport refuses a kind of destination that it does not know.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Destination {
     /// To the subscribers of a topic and of its bases. It need not be in the start-up topology:
     /// the topics of faults are not.

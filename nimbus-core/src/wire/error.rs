@@ -18,18 +18,21 @@ pub enum ReadError {
     },
     /// It is not JSON.
     #[error("not valid JSON: {reason}")]
+    #[non_exhaustive]
     NotJson {
         /// What is wrong, and where.
         reason: String,
     },
     /// It is JSON, but not an envelope.
     #[error("not a valid envelope: {reason}")]
+    #[non_exhaustive]
     NotEnvelope {
         /// What is wrong.
         reason: String,
     },
     /// The message does not fit the contract.
     #[error("cannot read the message at {path}: {reason}")]
+    #[non_exhaustive]
     Field {
         /// The JSON path from the message's root, such as `$.lines[2].sku`.
         path: String,
@@ -58,6 +61,7 @@ pub enum WriteError {
     },
     /// A field holds a value that has no portable form, such as NaN.
     #[error("cannot write the message at {path}: {reason}")]
+    #[non_exhaustive]
     Field {
         /// The JSON path from the message's root, such as `$.lines[2].weight`.
         path: String,

@@ -13,7 +13,7 @@ use nimbus_core::transport::{Destination, Health, Outgoing, TransportError};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::address::{self, DIRECT_REPLY_TO, Recipient};
-use crate::failure::unavailable;
+use crate::failure::{refused, unavailable};
 use crate::link::Shared;
 use crate::{lock, names};
 use lane::Line;
@@ -74,6 +74,7 @@ impl Publisher {
                     }
                 }
             }
+            other => return Err(refused(format!("RabbitMQ cannot send to {other:?}"))),
         };
         self.submit(message, target).await
     }

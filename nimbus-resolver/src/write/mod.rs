@@ -27,13 +27,13 @@ pub(crate) async fn apply(
     if changes.is_empty() {
         return Ok(Vec::new());
     }
-    let mut set = WorkingSet::load(db, endpoint, changes.iter().map(message_id)).await?;
+    let mut set = WorkingSet::load(db, endpoint, changes.iter().map(Change::message_id)).await?;
 
     // The sessions that an arrival asks about, and those in which a change moves later records.
     let (mut asked, mut moved) = (Vec::new(), Vec::new());
     let mut arriving = HashMap::new();
     for change in changes {
-        let id = message_id(change);
+        let id = change.message_id();
         let stored = set.ledger.get(id).map(|entry| &entry.arrival);
         if let Change::Admit(arrival) = change {
             arriving.entry(id).or_insert(arrival);
@@ -80,15 +80,4 @@ pub(crate) async fn act(
     }
     set.commit().await?;
     Ok(acted)
-}
-
-fn message_id(change: &Change) -> &str {
-    match change {
-        Change::Admit(arrival) => &arrival.message_id,
-        Change::Finish(outcome) => &outcome.message_id,
-        Change::Start { message_id }
-        | Change::Retry { message_id, .. }
-        | Change::Park { message_id, .. }
-        | Change::Release { message_id } => message_id,
-    }
 }

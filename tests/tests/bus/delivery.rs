@@ -246,3 +246,23 @@ async fn middleware_runs_outside_in_and_can_refuse_a_message() {
     );
     assert_eq!(script.numbers("step"), [1, 2, 3, 4, 5]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn what_a_failed_handler_sent_stays_behind_though_middleware_swallows_its_error() {
+    let script = Script::new(|call| async move {
+        if call.handler == "step" {
+            call.ctx.send(RelayStep { number: 1 }).await?;
+        }
+        Err("declined".into())
+    });
+    let forgiving = |_: ConsumeContext, next: Next| async move { next.run().await.or(Ok(())) };
+    let bus = script
+        .builder()
+        .middleware(forgiving)
+        .start()
+        .await
+        .unwrap();
+    bus.send(unkeyed(1)).await.unwrap();
+    only(&bus, Status::Completed).await;
+    assert!(script.calls("relay").is_empty());
+}

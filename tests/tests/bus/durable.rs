@@ -22,6 +22,8 @@ pub struct Database {
     calls: Arc<AtomicU32>,
     loses_answers: bool,
     latency: Duration,
+    /// It claims to be only memory, and takes an hour to list its records.
+    is_stuck_memory: bool,
 }
 
 type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
@@ -57,7 +59,7 @@ impl Database {
 
 impl Store for Database {
     fn is_durable(&self) -> bool {
-        true
+        !self.is_stuck_memory
     }
 
     fn apply<'a>(&'a self, endpoint: &'a str, changes: &'a [Change]) -> Answer<'a, Vec<Admission>> {
@@ -77,7 +79,12 @@ impl Store for Database {
     }
 
     fn find<'a>(&'a self, query: &'a Query) -> Answer<'a, Vec<Summary>> {
-        self.records.find(query)
+        Box::pin(async {
+            if self.is_stuck_memory {
+                sleep(seconds(3600)).await;
+            }
+            self.records.find(query).await
+        })
     }
 
     fn record<'a>(&'a self, endpoint: &'a str, id: &'a str) -> Answer<'a, Option<Record>> {
@@ -159,6 +166,19 @@ async fn a_bus_on_a_slow_store_becomes_idle() {
     tokio::time::timeout(seconds(60), only(&bus, Status::Completed))
         .await
         .expect("never idle");
+}
+
+#[tokio::test(start_paused = true)]
+async fn shutdown_reports_an_endpoint_that_does_not_answer() {
+    let stuck = Database {
+        is_stuck_memory: true,
+        ..Database::default()
+    };
+    let builder = Script::succeeding().unhosted().host::<Worker>();
+    let bus = builder.store(stuck).start().await.unwrap();
+    let report = bus.shutdown().await.unwrap();
+    assert!(report.left[0].unresponsive);
+    assert_mentions(report, &["worker", "did not answer"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -63,7 +63,8 @@ async fn take_a_second() -> Result<()> {
 async fn quick_handlers_that_begin_to_wait_do_so_side_by_side() {
     let warm = Warm::start(take_a_second).await;
     let began = Instant::now();
-    warm.tasks_used(ODD_ONE..ODD_ONE + 20).await;
+    let tasks = warm.tasks_used(ODD_ONE..ODD_ONE + 20).await;
+    assert_eq!(tasks, 20, "only the first may start in place");
     assert_eq!(began.elapsed().as_secs(), 1);
     assert_eq!(warm.script.numbers("step").len(), 120);
     assert_eq!(with_status(&warm.bus, Status::Completed).await.len(), 120);
@@ -97,4 +98,15 @@ async fn shutdown_cuts_off_a_quick_handler_that_never_returns() {
     sleep(seconds(1)).await;
     let report = warm.bus.shutdown().await.unwrap();
     assert_eq!(report.left[0].interrupted.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn messages_under_a_lease_get_tasks_so_that_it_is_renewed() {
+    let warm = Warm::start(|| async { Err("declined".into()) }).await;
+    for step in [keyed("a", ODD_ONE), keyed("a", 1), keyed("a", 2)] {
+        warm.bus.send(step).await.unwrap();
+    }
+    let id = only(&warm.bus, Status::Failed).await.summary.message_id;
+    warm.bus.skip("worker", &id).await.unwrap();
+    assert_eq!(warm.tasks_used(0..0).await, 2);
 }

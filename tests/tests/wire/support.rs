@@ -43,7 +43,7 @@ pub fn read<T: Body>(body: &str) -> T {
 #[track_caller]
 pub fn assert_unreadable<T: Body>(body: &str, at: &str, words: &str) {
     match try_read::<T>(body) {
-        Err(ReadError::Field { path, reason }) if path == at && reason.contains(words) => {}
+        Err(ReadError::Field { path, reason, .. }) if path == at && reason.contains(words) => {}
         other => panic!("expected {words:?} at {at}, got {other:?}"),
     }
 }
@@ -65,7 +65,7 @@ pub fn write<T: Body>(value: &T) -> String {
 #[track_caller]
 pub fn assert_unwritable<T: Body>(value: &T, at: &str, words: &str) {
     match try_write(value) {
-        Err(WriteError::Field { path, reason }) if path == at && reason.contains(words) => {}
+        Err(WriteError::Field { path, reason, .. }) if path == at && reason.contains(words) => {}
         other => panic!("expected {words:?} at {at}, got {other:?}"),
     }
 }

@@ -192,7 +192,7 @@ impl Work {
                 attempt.succeeded.push(Arc::clone(&handler.name));
                 continue;
             };
-            let delay = retry_delay(hosted, &incoming, handler.retry, failure, self.tries);
+            let delay = retry_delay(hosted, &incoming, &handler.retry, failure, self.tries);
             progress.gave_up = delay.is_none();
             retry_after = retry_after.max(delay);
         }
@@ -288,7 +288,7 @@ impl Work {
 fn retry_delay(
     hosted: &Hosted,
     incoming: &Incoming,
-    retry: Retry,
+    retry: &Retry,
     failure: &Failure,
     tries: u32,
 ) -> Option<Duration> {

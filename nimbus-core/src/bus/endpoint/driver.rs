@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -22,9 +22,12 @@ use crate::transport::{Delivery, Receiver};
 /// How often it asks the store what operators have released, and renews its leases.
 const TICK: Duration = Duration::from_millis(200);
 /// How long the store has for the last outcomes, once handlers are cut off.
-const LAST_WRITE: Duration = Duration::from_secs(5);
+pub(super) const LAST_WRITE: Duration = Duration::from_secs(5);
 /// After turns that could take this many deliveries, other tasks get the thread.
 const DELIVERIES_PER_POLL: usize = 384;
+/// After this many busy polls, the runtime's timers and sockets get the thread too. Giving way to
+/// them every time would keep the driver from running beside a sender that it has woken.
+const POLLS_PER_PAUSE: u32 = 16;
 /// How many deliveries one turn takes, so that the first ones start while later ones are read.
 const DELIVERIES_PER_TURN: usize = 64;
 /// A store in memory gains nothing from large batches, and a few messages at a time stay in the
@@ -46,6 +49,7 @@ pub(super) struct Driver {
     /// Claims and batches take turns, so that neither starves the other.
     claimed_last: bool,
     deliveries_per_turn: usize,
+    busy_polls: u32,
 }
 
 impl Driver {
@@ -73,6 +77,7 @@ impl Driver {
             timer: Box::pin(tokio::time::sleep_until(next_tick)),
             next_tick,
             claimed_last: false,
+            busy_polls: 0,
         }
     }
 
@@ -108,7 +113,10 @@ impl Driver {
                 return Poll::Pending;
             }
         }
-        context.waker().wake_by_ref();
+        self.busy_polls = (self.busy_polls + 1) % POLLS_PER_PAUSE;
+        if self.busy_polls > 0 || pin!(tokio::task::yield_now()).poll(context).is_ready() {
+            context.waker().wake_by_ref();
+        }
         Poll::Pending
     }
 
@@ -160,7 +168,10 @@ impl Driver {
         }
 
         while let Some((id, work)) = self.schedule.next_to_run(wall) {
-            if let Some(ended) = self.runner.start(id, work, clocks) {
+            if let Some(ended) = self
+                .runner
+                .start(id, work, clocks, self.schedule.has_leases())
+            {
                 self.schedule.attempted(id, ended);
             }
             progress = true;

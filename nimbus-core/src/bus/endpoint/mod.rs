@@ -17,8 +17,10 @@ mod schedule;
 mod scope;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
 
 pub(crate) use hosted::{Contracts, Hosted, HostedHandler, Settings};
 pub(crate) use inspect::Incoming;
@@ -94,16 +96,23 @@ impl EndpointHandle {
     }
 }
 
-/// Asks all endpoints at once, and gives the answers of those that still run.
-async fn ask<T>(endpoints: &[EndpointHandle], signal: fn(oneshot::Sender<T>) -> Signal) -> Vec<T> {
-    let mut asked = Vec::new();
-    for endpoint in endpoints {
+/// Asks all endpoints at once. One that has stopped gives no answer.
+fn ask<T>(
+    endpoints: &[EndpointHandle],
+    signal: fn(oneshot::Sender<T>) -> Signal,
+) -> Vec<oneshot::Receiver<T>> {
+    let ask_one = |endpoint: &EndpointHandle| {
         let (answer, answered) = oneshot::channel();
         let _ = endpoint.signals.send(signal(answer));
-        asked.push(answered);
-    }
+        answered
+    };
+    endpoints.iter().map(ask_one).collect()
+}
+
+/// Each endpoint's number of attempts, once it is quiet.
+async fn attempts_when_quiet(endpoints: &[EndpointHandle]) -> Vec<u64> {
     let mut answers = Vec::new();
-    for answered in asked {
+    for answered in ask(endpoints, Signal::WhenQuiet) {
         answers.extend(answered.await);
     }
     answers
@@ -112,9 +121,9 @@ async fn ask<T>(endpoints: &[EndpointHandle], signal: fn(oneshot::Sender<T>) -> 
 /// Waits until all endpoints are quiet at the same time.
 pub(crate) async fn quiet(endpoints: &[EndpointHandle]) {
     // One that was quiet may since have been sent work by another, so ask until nothing has run.
-    let mut before = ask(endpoints, Signal::WhenQuiet).await;
+    let mut before = attempts_when_quiet(endpoints).await;
     loop {
-        let after = ask(endpoints, Signal::WhenQuiet).await;
+        let after = attempts_when_quiet(endpoints).await;
         if after == before {
             return;
         }
@@ -123,5 +132,17 @@ pub(crate) async fn quiet(endpoints: &[EndpointHandle]) {
 }
 
 pub(crate) async fn stop(endpoints: &[EndpointHandle]) -> Vec<LeftBehind> {
-    ask(endpoints, Signal::Stop).await
+    let deadline = Instant::now() + driver::LAST_WRITE + Duration::from_secs(1);
+    let mut left = Vec::new();
+    for (endpoint, answered) in endpoints.iter().zip(ask(endpoints, Signal::Stop)) {
+        match tokio::time::timeout_at(deadline, answered).await {
+            Ok(answer) => left.extend(answer),
+            Err(_) => left.push(LeftBehind {
+                endpoint: endpoint.hosted.name.to_string(),
+                unresponsive: true,
+                ..LeftBehind::default()
+            }),
+        }
+    }
+    left
 }

@@ -49,21 +49,23 @@ impl Runner {
         }
     }
 
-    /// Starts an attempt, and gives its end if that came at once.
+    /// Starts an attempt, and gives its end if that came at once. While there are leases to renew,
+    /// nothing may risk holding up the driver.
     pub(super) fn start(
         &mut self,
         id: JobId,
         mut work: Box<Work>,
         clocks: Reading,
+        has_leases: bool,
     ) -> Option<Ended> {
-        let is_quick = (work.contract).is_some_and(|each| self.debts[each] <= TOLERATED_DEBT);
-        let in_place = is_quick && task::coop::has_budget_remaining();
+        let may_poll = !has_leases && task::coop::has_budget_remaining();
+        let quick = (work.contract).filter(|&each| may_poll && self.debts[each] <= TOLERATED_DEBT);
         let hosted = Arc::clone(&self.hosted);
         let mut attempt = Box::pin(async move {
             let step = work.attempt(&hosted, clocks).await;
             (work, step)
         });
-        if in_place {
+        if let Some(contract) = quick {
             // If it has to wait, its task polls it again, with a waker that works.
             let poll = || {
                 attempt
@@ -72,7 +74,8 @@ impl Runner {
             };
             match catch_unwind(AssertUnwindSafe(poll)) {
                 Ok(Poll::Ready(ended)) => return Some(self.ended(ended)),
-                Ok(Poll::Pending) => {}
+                // It may have been slow, too, and the next ones start before it ends.
+                Ok(Poll::Pending) => self.debts[contract] = FIRST_DEBT,
                 Err(panic) => return Some(Ended::Panicked(panic_text(&*panic))),
             }
         }

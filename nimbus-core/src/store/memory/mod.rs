@@ -183,14 +183,12 @@ impl Inner {
             return Some(Admission::Duplicate);
         }
         let (_, ledger) = &mut self.ledgers[endpoint];
-        match (ledger.apply(change, &mut self.last_sequence), change) {
-            (Effect::Answer(answer), _) => return Some(answer),
-            (Effect::Finished(entry), Change::Finish(outcome)) => {
-                if self.history.note(endpoint, entry) == Home::History {
-                    ledger.forget(Arc::clone(&outcome.message_id), outcome.at);
-                }
+        match ledger.apply(change, &mut self.last_sequence) {
+            Effect::Answer(answer) => return Some(answer),
+            Effect::Finished(entry) if self.history.note(endpoint, entry) == Home::History => {
+                ledger.remove(change.message_id())
             }
-            _ => {}
+            Effect::Finished(_) | Effect::None => {}
         }
         None
     }

@@ -212,7 +212,7 @@ impl Schedule {
             endpoint: self.hosted.name.to_string(),
             waiting: self.jobs.len() - interrupted.len(),
             interrupted,
-            unresolved: 0,
+            ..LeftBehind::default()
         }
     }
 
