@@ -94,6 +94,22 @@ fn the_tutorial_prints_what_it_says_and_its_tests_pass() {
 }
 
 #[test]
+fn a_failure_in_the_readmes_program_is_not_silent() {
+    let project = workspace("silent", "crates/billing");
+    let tokio = "tokio = { version = '1', features = ['macros', 'rt-multi-thread', 'test-util'] }";
+    project.package(
+        "billing",
+        &format!("[dependencies]\nnimbus-core.workspace = true\n{tokio}"),
+    );
+    let failing = r#"Err(ctx.permanent("no \x1b[1mfunds").into())"#;
+    let source = block("README.md", "rust,standalone_crate").replacen("Ok(())", failing, 1);
+    project.write("crates/billing/src/main.rs", &source);
+    let run = project.cargo("run").exits(0);
+    run.says("the endpoint `billing` set the message")
+        .says(r"no \u{1b}[1mfunds");
+}
+
+#[test]
 fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
     let mut pages = files(Path::new("docs"));
     pages.retain(|path| path.extension().is_some_and(|extension| extension == "md"));

@@ -19,7 +19,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use nimbus_core::{
-    build::{Workspace, unlinked_library},
+    build::Workspace,
     catalog::{Catalog, Report},
 };
 
@@ -116,12 +116,8 @@ impl CatalogSource {
             catalog.validate()
         };
         if let Some(Some(workspace)) = self.workspace.get() {
-            for Unlinked { library, binary } in self.unlinked.get().into_iter().flatten() {
-                if let Some((library, binary)) =
-                    workspace.member(library).zip(workspace.member(binary))
-                {
-                    unlinked_library(&mut report, workspace, library, binary);
-                }
+            for unlinked in self.unlinked.get().into_iter().flatten() {
+                unlinked.add_to(&mut report, workspace);
             }
             workspace.settings.apply(&mut report);
         }

@@ -9,8 +9,8 @@ use std::{
 
 use anyhow::{Result, anyhow, ensure};
 use nimbus_core::{
-    build::{Package, Target, Workspace},
-    catalog::Catalog,
+    build::{Package, Target, Workspace, unhosted_library, unlinked_library},
+    catalog::{Catalog, Report},
     evolution::View,
 };
 
@@ -27,12 +27,38 @@ pub(super) struct Survey {
     pub unlinked: Vec<Unlinked>,
 }
 
-/// A package whose library has handlers that are in no program, and one whose program could
-/// have linked it.
+/// A package whose library has handlers that a program lacks.
 #[derive(Debug)]
 pub(super) struct Unlinked {
     pub library: String,
-    pub binary: String,
+    pub gap: Gap,
+}
+
+#[derive(Debug)]
+pub(super) enum Gap {
+    /// They are in no program, though this package's could have linked them.
+    NeverNamedBy(String),
+    /// They are in no program, and none depends on them.
+    NoProgram,
+    /// They are in other packages' programs, and not in their own package's.
+    NotInItsOwnProgram,
+}
+
+impl Unlinked {
+    pub(super) fn add_to(&self, report: &mut Report, workspace: &Workspace) {
+        let Some(library) = workspace.member(&self.library) else {
+            return;
+        };
+        match &self.gap {
+            Gap::NeverNamedBy(binary) => {
+                if let Some(binary) = workspace.member(binary) {
+                    unlinked_library(report, workspace, library, binary);
+                }
+            }
+            Gap::NoProgram => unhosted_library(report, workspace, library, false),
+            Gap::NotInItsOwnProgram => unhosted_library(report, workspace, library, true),
+        }
+    }
 }
 
 type Subject<'a> = (&'a Package, &'a Target);
@@ -62,6 +88,8 @@ pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> 
 
     let mut programs = Vec::new();
     let mut linked = BTreeSet::new();
+    // Handlers, by whether the program that has them is of their own package.
+    let (mut at_home, mut away) = (BTreeSet::new(), BTreeSet::new());
     for (&(package, _), catalog) in binaries.iter().zip(catalogs(&binaries, &built)?) {
         let seen = View::packages_of(&catalog);
         if !seen.is_empty() {
@@ -69,8 +97,27 @@ pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> 
         }
         // What a program has of its own package may all be in `main.rs`.
         linked.extend(seen.into_iter().filter(|name| *name != package.name));
+        for handler in &catalog.consumers {
+            let side = if handler.location.package == package.name {
+                &mut at_home
+            } else {
+                &mut away
+            };
+            side.insert((handler.location.package.clone(), handler.function.clone()));
+        }
         survey.catalog.merge(catalog);
     }
+    let missed: BTreeSet<_> = away
+        .difference(&at_home)
+        .map(|(package, _)| package)
+        .collect();
+    let with_programs = missed
+        .into_iter()
+        .filter(|&name| programs.iter().any(|each| each.name == *name));
+    survey.unlinked.extend(with_programs.map(|name| Unlinked {
+        library: name.clone(),
+        gap: Gap::NotInItsOwnProgram,
+    }));
 
     let mut libraries = subjects(Target::is_library);
     libraries.retain(|(package, _)| !linked.contains(&package.name));
@@ -81,13 +128,11 @@ pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> 
             .consumers
             .iter()
             .any(|each| each.location.package == package.name);
-        if has_handlers
-            && package.library() == Some(target)
-            && let Some(program) = programs.iter().find(|each| each.can_name(&package.name))
-        {
+        if has_handlers && package.library() == Some(target) && !programs.is_empty() {
+            let program = programs.iter().find(|each| each.can_name(&package.name));
             survey.unlinked.push(Unlinked {
                 library: package.name.clone(),
-                binary: program.name.clone(),
+                gap: program.map_or(Gap::NoProgram, |each| Gap::NeverNamedBy(each.name.clone())),
             });
         }
         survey.catalog.merge(catalog);

@@ -163,6 +163,40 @@ fn a_library_that_its_program_never_names_is_an_error() {
 }
 
 #[test]
+fn handlers_that_their_own_program_or_every_program_lacks_get_advice() {
+    const DENY: &str = "check --deny unhosted-handlers";
+    let fixture = Fixture::shop(SCRATCH, "nb-unhosted");
+    nb(&fixture, DENY).exits(0);
+    fixture.package("server", &dependencies("dependencies", &["contracts"]));
+    fixture.write(
+        "crates/server/src/main.rs",
+        &format!("use contracts as _; {MAIN}"),
+    );
+    nb(&fixture, "check")
+        .exits(0)
+        .says("`billing` has handlers, but no program of this workspace links them");
+
+    fixture.package("server", &dependencies("dependencies", &["billing"]));
+    fixture.write(
+        "crates/server/src/main.rs",
+        &format!("use billing as _; {MAIN}"),
+    );
+    fixture.write(
+        "crates/billing/src/main.rs",
+        &format!("use contracts as _; {MAIN}"),
+    );
+    nb(&fixture, DENY)
+        .exits(1)
+        .says("`billing` has handlers, but its own program does not link them")
+        .says("add `use billing as _;` to its main.rs");
+    fixture.write(
+        "crates/billing/src/main.rs",
+        &format!("use billing as _; {MAIN}"),
+    );
+    nb(&fixture, DENY).exits(0);
+}
+
+#[test]
 fn a_build_step_does_not_stop_nb_and_nb_does_not_disarm_it() {
     let fixture = Fixture::shop(SCRATCH, "nb-build-step");
     fixture.service("risk", "lib.rs", &handler("score"));

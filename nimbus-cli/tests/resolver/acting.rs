@@ -115,7 +115,7 @@ fn a_request_that_cannot_apply_says_why() {
         (
             format!("resubmit {DEFERRED}"),
             1,
-            "the failure that blocks its session",
+            &format!("the failure that blocks its session, {FAILED}"),
         ),
     ] {
         let ran = shop.nb(&words);

@@ -123,6 +123,8 @@ fn show_finds_a_guid_in_any_spelling_at_every_endpoint() {
     assert_eq!(billing["attempts"][0]["error"], "card declined");
     assert_eq!(billing["waiting"][0]["messageId"], DEFERRED);
     assert_eq!(audit["status"], "Pending");
+    let deferred = shop.json(&format!("show {DEFERRED}"));
+    assert_eq!(deferred["records"][0]["blockedBy"], FAILED);
     let shown = shop.json(&format!("show {FAILED} --endpoint audit"));
     assert_eq!(
         shown["records"].as_array().unwrap(),

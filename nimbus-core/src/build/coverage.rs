@@ -4,7 +4,10 @@
 use std::collections::BTreeSet;
 
 use super::workspace::{CORE, Dependency, DependencyKind, Package, Workspace, WorkspaceError};
-use crate::catalog::{Report, Violation, rules::unseen_crate::RULE};
+use crate::catalog::{
+    Report, Violation,
+    rules::{unhosted_handlers, unseen_crate::RULE},
+};
 
 /// The packages of the system that the build script of `platform` has not linked.
 pub(super) fn of_build_step(
@@ -139,6 +142,39 @@ pub fn unlinked_library(
             "add `use {} as _;` to that program: Rust links only the crates that are named",
             crate_name(workspace, name, listed)
         ));
+    report.add([violation]);
+}
+
+/// Advises of a library whose handlers are in no program, or only in other packages' programs.
+#[doc(hidden)]
+pub fn unhosted_library(
+    report: &mut Report,
+    workspace: &Workspace,
+    library: &Package,
+    runs_elsewhere: bool,
+) {
+    let name = &library.name;
+    let import = format!("`use {} as _;`", crate_name(workspace, name, None));
+    let (problem, why, fix) = if runs_elsewhere {
+        (
+            "its own program does not link them",
+            "deployed alone, that program would start and handle none of their messages",
+            format!("add {import} to its main.rs"),
+        )
+    } else {
+        (
+            "no program of this workspace links them",
+            "they count as consumers, but would never run",
+            format!(
+                "list it under [dependencies] of the program that should run them, and add {import} there"
+            ),
+        )
+    };
+    let violation = unhosted_handlers::RULE
+        .violation(name, format!("`{name}` has handlers, but {problem}"))
+        .site(format!("package `{name}`"), &workspace.location_of(library))
+        .why(why)
+        .fix(format!("{fix}\nif this is meant, put `allow = [\"unhosted-handlers\"]` under [workspace.metadata.nimbus]"));
     report.add([violation]);
 }
 

@@ -13,7 +13,7 @@ use std::{env, path::Path};
 #[doc(hidden)]
 pub use self::{
     contract_lock::compare_with_lock,
-    coverage::unlinked_library,
+    coverage::{unhosted_library, unlinked_library},
     settings::Settings,
     test::TestGate,
     workspace::{Package, Target, Workspace, WorkspaceError, cargo},

@@ -19,6 +19,7 @@ pub struct BusBuilder {
     pub(crate) transport: Option<Arc<dyn Transport>>,
     pub(crate) store: Option<Arc<dyn Store>>,
     pub(crate) states: States,
+    pub(crate) state_names: BTreeSet<&'static str>,
     pub(crate) middleware: Vec<Middleware>,
     pub(crate) propagator: Option<Arc<dyn TracePropagator>>,
     pub(crate) hosts: BTreeSet<&'static str>,
@@ -41,6 +42,7 @@ impl BusBuilder {
             transport: None,
             store: None,
             states: States::new(),
+            state_names: BTreeSet::new(),
             middleware: Vec::new(),
             propagator: None,
             hosts: BTreeSet::new(),
@@ -75,6 +77,7 @@ impl BusBuilder {
     /// Gives handlers a [`State<T>`](crate::State). There is one value per type: the last.
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.states.insert(TypeId::of::<T>(), Arc::new(value));
+        self.state_names.insert(std::any::type_name::<T>());
         self
     }
 

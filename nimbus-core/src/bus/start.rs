@@ -204,6 +204,10 @@ fn external_hosts(builder: &BusBuilder, catalog: &Catalog) -> Vec<String> {
 }
 
 fn missing_states(builder: &BusBuilder, hosting: &Hosting) -> Vec<String> {
+    let given = match Vec::from_iter(builder.state_names.iter().copied()).join("`, `") {
+        none if none.is_empty() => none,
+        names => format!(", only `{names}`"),
+    };
     let mut problems = Vec::new();
     for (endpoint, handlers) in hosting {
         for handler in handlers {
@@ -211,7 +215,7 @@ fn missing_states(builder: &BusBuilder, hosting: &Hosting) -> Vec<String> {
                 if !builder.states.contains_key(&id) {
                     problems.push(format!(
                         "the handler `{}` of the endpoint `{endpoint}` takes a `State<{name}>`, but \
-                         the builder was given no value of that type. Add `.state(..)` with a \
+                         the builder was given no value of that type{given}. Add `.state(..)` with a \
                          `{name}`, or name the endpoints to run here with `.host::<..>()`.",
                         handler.function
                     ));

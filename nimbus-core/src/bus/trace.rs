@@ -1,10 +1,15 @@
 //! Spans, with OpenTelemetry's messaging attributes, and the context that links them across hops.
 
+use std::io::Write;
+use std::sync::Once;
+
 use tracing::Span;
 use tracing::field::Empty;
+use tracing::subscriber::NoSubscriber;
 
 use super::ConsumeContext;
 use super::shared::Shared;
+use crate::catalog::printable;
 
 /// Connects the bus's spans to a tracing system such as `tracing-opentelemetry`.
 ///
@@ -60,4 +65,19 @@ pub(crate) fn process_span(context: &ConsumeContext) -> Span {
         propagator.extract(&span, parent);
     }
     span
+}
+
+/// Without a subscriber, a program whose handlers fail would say nothing at all.
+pub(crate) fn report_if_unheard(endpoint: &str, message_id: &str, reason: &str) {
+    static REPORTED: Once = Once::new();
+    if tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>()) {
+        REPORTED.call_once(|| {
+            let (id, reason) = (printable(message_id), printable(reason));
+            let _ = writeln!(
+                std::io::stderr(),
+                "nimbus: the endpoint `{endpoint}` set the message {id} aside: {reason}\n\
+                 nimbus: install a `tracing` subscriber to see further failures"
+            );
+        });
+    }
 }

@@ -33,6 +33,9 @@ pub enum ImportError {
         "it is not a Nimbus catalog (it lacks \"format\": \"{FORMAT}\"); `nb export` writes one"
     )]
     Foreign,
+    /// The JSON is a `nimbus.lock`.
+    #[error("it is a lock, not a catalog; `nb lock --check` compares the code with it")]
+    Lock,
     /// A later release of Nimbus wrote it.
     #[error(
         "it has format version {found}, and this release reads up to {VERSION}; upgrade Nimbus"
@@ -93,6 +96,9 @@ impl Catalog {
             }
         })?;
         let header: Header = serde_json::from_str(&text).unwrap_or_default();
+        if header.format == "nimbus-lock" {
+            return Err(ImportError::Lock);
+        }
         if header.format != FORMAT {
             return Err(ImportError::Foreign);
         }

@@ -78,7 +78,7 @@ impl Report {
                 violation.severity = Severity::Error;
             }
         }
-        self.violations.sort();
+        self.sort();
     }
 
     /// Drops one rule's advice, denied or not. A rule that is not advice cannot be allowed.
@@ -90,7 +90,14 @@ impl Report {
 
     pub(crate) fn add(&mut self, violations: impl IntoIterator<Item = Violation>) {
         self.violations.extend(violations);
+        self.sort();
+    }
+
+    /// A crate that is out of sight comes first, since it may be the cause of the rest.
+    fn sort(&mut self) {
         self.violations.sort();
+        self.violations
+            .sort_by_key(|each| each.rule != super::rules::unseen_crate::RULE.id);
     }
 }
 

@@ -153,6 +153,11 @@ impl<'a> Move<'a> {
                     .precautions
                     .push(Step::Unbind(Binding::to_queue(topic, from)));
             }
+            // The new owner cannot have been bound to what the old one still claims.
+            let is_new = |step: &mut Step| matches!(step, Step::Bind(binding) if binding.destination == *to && held.contains(&binding.source));
+            survey
+                .steps
+                .extend(survey.precautions.extract_if(.., is_new));
             survey.findings.push(without_management());
         }
         if let Some(waiting @ 1..) = backlog {

@@ -26,7 +26,8 @@ fn ordinary_names_get_no_advice() {
     assert_advice(command, commands, &[]);
     let events = "OrderPaid InvoiceSent CustomerOnHold RefundOnHold ChargeFailed UpdateAvailable
         SendInvoiceFailed OrderPlacedEvent OrderPlacedV2 MessageReceived Heartbeat StockLow
-        ImportComplete ProcessExitedEarly OrderReady SKUAdded PaymentDue Refund";
+        ImportComplete ProcessExitedEarly OrderReady SKUAdded PaymentDue Refund
+        BookLent BookRead ChargeSplit ExportStuck";
     assert_advice(event, events, &[]);
 }
 

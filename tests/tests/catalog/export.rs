@@ -74,6 +74,7 @@ fn a_bad_file_is_refused_with_its_cause() {
             "not a Nimbus catalog",
         ),
         (b"[1]".to_vec(), "not a Nimbus catalog"),
+        (br#"{"format": "nimbus-lock"}"#.to_vec(), "nb lock --check"),
         (b"{\n\"\xE9\"".to_vec(), "line 2 has an invalid byte"),
         (vec![0xFF, 0xFE, b'{'], "UTF-16 text that is damaged"),
         (

@@ -333,3 +333,13 @@ async fn a_command_moves_away_from_a_foreign_service_that_made_no_claim() {
         ["binding Shop:Charge -> exchange payments"]
     );
 }
+
+#[tokio::test]
+#[ignore = "needs RabbitMQ"]
+async fn without_the_management_api_a_move_to_an_existing_queue_shows_its_binding() {
+    let vhost = vhost();
+    let before = catalog(&[("billing", charge()), ("payments", refund())]);
+    rabbit(&vhost).provision(&before).apply().await.unwrap();
+    let plan = move_charge(rabbit(&vhost), &moved()).await.unwrap();
+    assert_mentions(&plan.to_string(), &["+ binding  Shop:Charge -> payments"]);
+}

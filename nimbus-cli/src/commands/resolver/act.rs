@@ -9,7 +9,7 @@ use nimbus_resolver::operator::Selection;
 use serde_json::json;
 
 use super::StoreArgs;
-use super::filter::{Filter, canonical, explain_nothing, records_of};
+use super::filter::{Filter, blocker_of, canonical, explain_nothing, records_of};
 use super::view::{clip, messages};
 use crate::Outcome;
 use crate::output::{self, Output};
@@ -93,7 +93,13 @@ async fn select_one(
     }
     for record in records.iter().filter(|_| selection.count() == 0) {
         let why = match record.status {
-            Status::Deferred => "resubmit or skip the failure that blocks its session".to_owned(),
+            Status::Deferred => {
+                let blocker = blocker_of(store, record).await?;
+                let named = blocker
+                    .map(|id| format!(", {}", clip(&id, 255)))
+                    .unwrap_or_default();
+                format!("resubmit or skip the failure that blocks its session{named}")
+            }
             status if status.allows(kind) => "the broker's error queue has it".to_owned(),
             _ => only(kind),
         };
@@ -140,7 +146,7 @@ fn ask(selection: &Selection, kind: ActionKind) -> Result<bool> {
 }
 
 fn user_name() -> String {
-    let mut names = ["SUDO_USER", "USER", "USERNAME"]
+    let mut names = ["SUDO_USER", "USER", "LOGNAME", "USERNAME"]
         .map(std::env::var)
         .into_iter()
         .flatten();

@@ -72,6 +72,23 @@ pub(super) async fn records_of(store: &SqlStore, id: &str, query: &Query) -> Res
     Ok(found)
 }
 
+/// The id of the failure that a deferred message waits behind.
+pub(super) async fn blocker_of(store: &SqlStore, message: &Summary) -> Result<Option<String>> {
+    if message.status != Status::Deferred {
+        return Ok(None);
+    }
+    let mut query = Query::default();
+    (query.endpoint, query.session) = (Some(message.endpoint.clone()), message.session.clone());
+    for status in [Status::Failed, Status::DeadLettered] {
+        query.status = Some(status);
+        let found = store.find(&query).await?;
+        if let Some(blocker) = found.into_iter().rfind(|each| each.blocks_session) {
+            return Ok(Some(blocker.message_id));
+        }
+    }
+    Ok(None)
+}
+
 /// Points out a name that the store has never seen, since it may be mistyped.
 pub(super) async fn explain_nothing(store: &SqlStore, query: &Query) -> Result<()> {
     let list = |names: Vec<&str>| clip(&names.join(", "), 500);

@@ -10,7 +10,7 @@ use nimbus_resolver::SqlStore;
 use serde_json::{Value, json};
 
 use super::StoreArgs;
-use super::filter::records_of;
+use super::filter::{blocker_of, records_of};
 use super::view::{self, clip};
 use crate::Outcome;
 use crate::output::{self, Output, printable};
@@ -47,6 +47,8 @@ struct Shown {
     record: Record,
     /// The first of those that it blocks, and one more if there are more.
     waiting: Vec<Summary>,
+    /// The id of the failure that it waits behind.
+    blocked_by: Option<String>,
 }
 
 pub(crate) fn run(args: Args) -> Result<Outcome> {
@@ -78,7 +80,12 @@ async fn load(store: &SqlStore, args: &Args) -> Result<Vec<Shown>> {
             None => Vec::new(),
         };
         let record = store.record(endpoint, &summary.message_id).await?;
-        shown.extend(record.map(|record| Shown { record, waiting }));
+        let blocked_by = blocker_of(store, &summary).await?;
+        shown.extend(record.map(|record| Shown {
+            record,
+            waiting,
+            blocked_by,
+        }));
     }
     Ok(shown)
 }
@@ -103,6 +110,7 @@ impl Shown {
             json!({ "kind": action.kind.to_string(), "by": action.by, "at": format_time(action.at) })
         });
         let mut json = view::summary_json(&record.summary);
+        json["blockedBy"] = json!(self.blocked_by);
         json["attempts"] = attempts.collect();
         json["actions"] = actions.collect();
         json["waiting"] = self
@@ -161,6 +169,7 @@ impl fmt::Display for Shown {
             ("Endpoint", Some(&summary.endpoint)),
             ("Type", Some(&summary.message_type)),
             ("Status", Some(&status)),
+            ("Behind", self.blocked_by.as_ref()),
             ("Reason", summary.reason.as_ref()),
             ("Session", summary.session.as_ref()),
             ("Conversation", summary.conversation_id.as_ref()),

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::fault::{self, Failure};
 use super::{Hosted, Incoming, scope};
 use crate::bus::clock::{self, Reading};
-use crate::bus::{ConsumeContext, Error, Retry};
+use crate::bus::{ConsumeContext, Error, Retry, trace};
 use crate::envelope;
 use crate::store::{Arrival, Attempt, Outcome, Status};
 use crate::transport::{Outgoing, Properties, TransportError};
@@ -263,6 +263,7 @@ impl Work {
     ) -> Step {
         let (endpoint, message_id) = (&*hosted.name, &*self.arrival.message_id);
         tracing::error!(endpoint, message_id, status = %set_aside.status, reason = set_aside.reason, "set aside");
+        trace::report_if_unheard(endpoint, message_id, &set_aside.reason);
         fault::announce(hosted, self, &set_aside).await;
         let kept_by_broker = hosted.shared.broker_keeps_failures();
         if kept_by_broker {

@@ -20,6 +20,7 @@ mod past_tense_command;
 mod reply_clash;
 mod topic_is_endpoint;
 mod unconsumed_event;
+pub(crate) mod unhosted_handlers;
 mod unknown_advice;
 mod unknown_message;
 mod unreadable_base;
@@ -78,6 +79,7 @@ static ALL: &[&Rule] = &[
     &imperative_event::RULE,
     &vague_name::RULE,
     &unconsumed_event::RULE,
+    &unhosted_handlers::RULE,
     &outdated_lock::RULE,
 ];
 

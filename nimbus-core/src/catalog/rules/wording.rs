@@ -9,7 +9,7 @@ enum Word {
     /// An order in `ChargePayment`, the subject in `ChargeFailed`.
     VerbOrNoun,
     Past,
-    /// Makes a fact of the words before it: `UpdateAvailable`.
+    /// Makes a fact of the words before it, or may: `UpdateAvailable`, `BookRead`.
     State,
     /// Starts a phrase that does not change the mood: `ItemAddedToCart`.
     Link,
@@ -39,16 +39,17 @@ const VOCABULARY: [(Word, &str); 7] = [
     ),
     (
         Word::Past,
-        "agreed begun bought broken built caught chosen done drawn forgotten found freed frozen \
-         given gone guaranteed held hidden kept left lost made overdrawn paid rebuilt repaid \
-         resent seen sent shown sold spent stolen taken thrown undone withdrawn withheld won \
-         written",
+        "agreed begun bought broken brought built burnt caught chosen dealt done drawn driven \
+         eaten fallen flown forgotten found freed frozen given gone guaranteed held hidden kept \
+         left lent lost made met overdrawn overridden overwritten paid rebuilt repaid resent \
+         rewritten risen said seen sent shown sold spent spoken stolen struck sunk swept taken \
+         taught thrown told torn undone withdrawn withheld woken won worn written",
     ),
     (
         Word::State,
-        "available complete down due empty error failure full heartbeat low offline online \
-         outcome overdue pending progress ready reply request response result status success \
-         successful timeout unavailable",
+        "available bound complete cut down due empty error failure forbidden full heartbeat hit \
+         low offline online outcome overdue pending progress read ready reply request response \
+         result shut split status stuck success successful timeout unavailable unbound unpaid",
     ),
     (
         Word::Link,

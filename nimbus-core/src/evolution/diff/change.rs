@@ -110,7 +110,7 @@ changes! {
         "keep the type, and check the value in the handler";
     EnumValueAdded = "enum-value-added",
         "An enum has a variant that old consumers lack.",
-        "add it at the end, and do not send it until every consumer has it";
+        "do not send it until every consumer has it, and keep new variants at the end";
     EnumValueRemoved = "enum-value-removed",
         "An enum has lost a variant that old messages may have.",
         "keep the variant, and stop sending it";
