@@ -67,7 +67,7 @@ pub(crate) fn process_span(context: &ConsumeContext) -> Span {
     span
 }
 
-/// Without a subscriber, a program whose handlers fail would say nothing at all.
+/// Without a subscriber or middleware, a program whose handlers fail would say nothing at all.
 pub(crate) fn report_if_unheard(endpoint: &str, message_id: &str, reason: &str) {
     static REPORTED: Once = Once::new();
     if tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>()) {

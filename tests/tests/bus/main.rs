@@ -13,6 +13,7 @@ mod simulation;
 mod spans;
 mod support;
 mod system;
+mod unheard;
 
 mod in_memory_transport {
     nimbus_core::transport_conformance!({

@@ -263,7 +263,9 @@ impl Work {
     ) -> Step {
         let (endpoint, message_id) = (&*hosted.name, &*self.arrival.message_id);
         tracing::error!(endpoint, message_id, status = %set_aside.status, reason = set_aside.reason, "set aside");
-        trace::report_if_unheard(endpoint, message_id, &set_aside.reason);
+        if hosted.shared.middleware.is_empty() {
+            trace::report_if_unheard(endpoint, message_id, &set_aside.reason);
+        }
         fault::announce(hosted, self, &set_aside).await;
         let kept_by_broker = hosted.shared.broker_keeps_failures();
         if kept_by_broker {
