@@ -32,13 +32,18 @@ impl Dialect {
         }
     }
 
-    /// A query for the sequences that `inner` selects for each row of `outer`, as `pick.sequence`.
+    /// A query for each `sequence` that `inner` selects for each row of `outer`.
     pub(crate) fn for_each(self, outer: &str, inner: &str) -> String {
-        let join = match self {
-            Self::Sqlite => format!("messages pick ON pick.id IN ({inner})"),
-            Self::Postgres => format!("LATERAL ({inner}) pick"),
-        };
-        format!("SELECT pick.sequence FROM {outer} CROSS JOIN {join}")
+        match self {
+            // It has no LATERAL, and a join on the primary key would read every candidate's row.
+            Self::Sqlite => format!(
+                "SELECT pick.value AS sequence FROM {outer}
+                 CROSS JOIN json_each((SELECT json_group_array(sequence) FROM ({inner}))) pick"
+            ),
+            Self::Postgres => {
+                format!("SELECT pick.sequence FROM {outer} CROSS JOIN LATERAL ({inner}) pick")
+            }
+        }
     }
 
     /// A query for `$1` new ids, a row for each.

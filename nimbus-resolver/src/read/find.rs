@@ -90,30 +90,14 @@ pub(crate) async fn page(
         )
     };
     let picks = if by_stream {
-        let (columns, join) = match lead {
-            Some(STATUS) => (
-                "stream, status",
-                "m.stream = s.stream AND m.status = s.status",
-            ),
-            _ => ("DISTINCT stream", "m.stream = s.stream"),
+        let join = match lead {
+            Some(STATUS) => "m.stream = s.stream AND m.status = s.status",
+            _ => "m.stream = s.stream",
         };
-        let mut streams = counts(&filters, &mut parameters);
-        for (column, key) in &filters {
-            // One look at its index rules out a stream that would be read to its end in vain.
-            if matches!(*column, SESSION | CONVERSATION) && lead != Some(column) {
-                streams += &format!(
-                    " AND (
-                        SELECT 1 FROM messages m WHERE m.{column} = {} AND m.stream = counts.stream
-                        ORDER BY m.sequence LIMIT 1
-                     ) IS NOT NULL",
-                    parameters.add(key.as_str())
-                );
-            }
-        }
-        let streams = format!("(SELECT {columns} {streams}) s");
+        let streams = streams(&filters, lead, &mut parameters);
         let each = newest(&format!("{join} AND {conditions}"));
         let picks = tx.dialect.for_each(&streams, &each);
-        format!("{picks} ORDER BY pick.sequence DESC LIMIT {limit}")
+        format!("{picks} ORDER BY 1 DESC LIMIT {limit}")
     } else {
         newest(&conditions)
     };
@@ -121,6 +105,28 @@ pub(crate) async fn page(
     let mut page = table::select(tx, &condition, parameters.0).await?;
     page.reverse();
     Ok(page)
+}
+
+/// The table `s` of the streams that can hold a match, with their statuses if the status leads.
+fn streams(filters: &[Filter], lead: Option<&str>, parameters: &mut Parameters) -> String {
+    let columns = match lead {
+        Some(STATUS) => "stream, status",
+        _ => "DISTINCT stream",
+    };
+    let mut streams = counts(filters, parameters);
+    for (column, key) in filters {
+        // One look at its index rules out a stream that would be read to its end in vain.
+        if matches!(*column, SESSION | CONVERSATION) && lead != Some(column) {
+            streams += &format!(
+                " AND (
+                    SELECT 1 FROM messages m WHERE m.{column} = {} AND m.stream = counts.stream
+                    ORDER BY m.sequence LIMIT 1
+                 ) IS NOT NULL",
+                parameters.add(key.as_str())
+            );
+        }
+    }
+    format!("(SELECT {columns} {streams}) s")
 }
 
 /// The `FROM` and `WHERE` for the rows of `counts` that the filters leave.
@@ -168,11 +174,13 @@ async fn leading_column(tx: &mut Transaction, filters: &[Filter]) -> Result<Opti
             format!("SELECT CAST(COALESCE(sum(total), 0) AS BIGINT) {counts}")
         } else {
             let (key, limit) = (parameters.add(key.as_str()), parameters.add(fewest));
-            format!(
-                "SELECT count(*) FROM (
-                    SELECT 1 FROM messages WHERE {column} = {key} LIMIT {limit}
-                 ) matches"
-            )
+            let mut matches = format!("SELECT m.sequence FROM messages m WHERE m.{column} = {key}");
+            if *column != FAILURE_GROUP {
+                let streams = streams(filters, Some(column), &mut parameters);
+                let each = format!("{matches} AND m.stream = s.stream ORDER BY 1 LIMIT {limit}");
+                matches = tx.dialect.for_each(&streams, &each);
+            }
+            format!("SELECT count(*) FROM ({matches} LIMIT {limit}) matches")
         };
         let matches = tx.ints(&sql, parameters.0).await?.pop().unwrap_or(0);
         if matches < fewest {

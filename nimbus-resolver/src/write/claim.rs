@@ -61,7 +61,7 @@ async fn take(tx: &mut Transaction, endpoint: &str, claim: &Claim) -> Result<Vec
         Claim::PER_SESSION
     );
     let picks = dialect.for_each(&format!("({FREE_LANES}) free"), &earliest);
-    let picks = dialect.among(&format!("{picks} ORDER BY pick.sequence LIMIT $3"));
+    let picks = dialect.among(&format!("{picks} ORDER BY 1 LIMIT $3"));
     let values = values![escape(endpoint), nanos(claim.now), claim.limit];
     let taken = table::select_whole(tx, &format!("id {picks}"), values).await?;
     if !taken.is_empty() {
