@@ -31,6 +31,11 @@ async fn connect(url: &str) -> (Connection, Channel) {
     (connection, channel)
 }
 
+async fn confirm(channel: &Channel) {
+    let options = ConfirmSelectOptions::default();
+    channel.confirm_select(options).await.expect("confirms");
+}
+
 async fn consume(channel: &Channel, queue: &str, durable: bool) -> Consumer {
     let declare = QueueDeclareOptions {
         durable,
@@ -125,10 +130,7 @@ pub async fn throughput(url: &str, route: Route, count: u64) -> f64 {
     if route == Route::Conventional {
         lead_to(&inbound, "orders").await;
     }
-    outbound
-        .confirm_select(ConfirmSelectOptions::default())
-        .await
-        .expect("confirms");
+    confirm(&outbound).await;
     tokio::spawn(async move {
         while let Some(Ok(delivery)) = deliveries.next().await {
             let order = read_plain(&delivery.data);
@@ -161,28 +163,31 @@ pub async fn throughput(url: &str, route: Route, count: u64) -> f64 {
     measured
 }
 
-/// Each round trip in microseconds. The request is persistent and acknowledged; nothing is confirmed.
-pub async fn round_trips(url: &str, count: u64) -> Vec<f64> {
+/// Each round trip in microseconds. The request is persistent and acknowledged. On the conventional
+/// route both messages are confirmed, as the bus's are, and on the direct one neither is.
+pub async fn round_trips(url: &str, route: Route, count: u64) -> Vec<f64> {
     let ((serving, server), (asking, client)) = (connect(url).await, connect(url).await);
     let mut requests = consume(&server, "requests", true).await;
     let mut replies = consume(&client, "replies", false).await;
+    if route == Route::Conventional {
+        lead_to(&server, "requests").await;
+        confirm(&server).await;
+        confirm(&client).await;
+    }
     tokio::spawn(async move {
         while let Some(Ok(request)) = requests.next().await {
-            publish(
-                &server,
-                Route::Direct,
-                "replies",
-                read_plain(&request.data).amount_cents,
-            )
-            .await;
+            let number = read_plain(&request.data).amount_cents;
+            let confirmation = publish(&server, Route::Direct, "replies", number).await;
             // The last one may meet a closed connection.
+            let _ = confirmation.await;
             let _ = request.ack(BasicAckOptions::default()).await;
         }
     });
     let mut times = Vec::new();
     for number in 0..count {
         let began = Instant::now();
-        publish(&client, Route::Direct, "requests", number).await;
+        // The reply proves that it arrived, so its confirmation is not waited for.
+        publish(&client, route, "requests", number).await;
         read_plain(
             &replies
                 .next()

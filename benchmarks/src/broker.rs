@@ -15,6 +15,7 @@ use crate::system::{EchoOrder, Orders, PlaceOrder};
 /// How many sends wait for their confirmation at once.
 pub const IN_FLIGHT: usize = 256;
 const COUNT: u64 = 30_000;
+const REQUESTS: u64 = 2_000;
 const RUNS: usize = 7;
 
 fn on_broker(url: &str) -> BusBuilder {
@@ -122,46 +123,50 @@ pub async fn audit() {
 }
 
 pub async fn requests() {
-    const REQUESTS: u64 = 2_000;
     let node = Node::start_unthrottled();
-    let [our_p50, our_p99, bare_p50, bare_p99] = medians(RUNS, async || {
-        let (one, other) = (node.vhost(), node.vhost());
-        let bus = on_broker(&one.url()).start().await.expect("start");
-        let asking = tokio::spawn(async move {
-            let mut times = Vec::new();
-            for number in 0..REQUESTS {
-                let began = Instant::now();
-                bus.request(EchoOrder::new(number)).await.expect("a reply");
-                times.push(began.elapsed().as_secs_f64() * 1e6);
-            }
-            bus.shutdown().await.expect("shutdown");
-            times
-        });
-        let mut ours = asking.await.expect("our requests");
-        let url = other.url();
-        let mut bare = tokio::spawn(async move { bare_amqp::round_trips(&url, REQUESTS).await })
-            .await
-            .expect("bare requests");
-        [
-            percentile(&mut ours, 50),
-            percentile(&mut ours, 99),
-            percentile(&mut bare, 50),
-            percentile(&mut bare, 99),
-        ]
+    let bare = async |route| {
+        let vhost = node.vhost();
+        let url = vhost.url();
+        p50_and_p99(async move { bare_amqp::round_trips(&url, route, REQUESTS).await }).await
+    };
+    let figures: [f64; 6] = medians(RUNS, async || {
+        let sides = [
+            p50_and_p99(round_trips(on_broker(&node.vhost().url()))).await,
+            bare(Route::Direct).await,
+            bare(Route::Conventional).await,
+        ];
+        sides.as_flattened().try_into().expect("six figures")
     })
     .await;
-    report(
-        "Request and reply beside a bare client, p50",
-        "microseconds",
-        our_p50,
-        bare_p50,
-        Target::AtMost(1.3),
-    );
-    report(
-        "Request and reply beside a bare client, p99",
-        "microseconds",
-        our_p99,
-        bare_p99,
-        Target::AtMost(1.3),
-    );
+    let (ours, others) = figures.split_at(2);
+    let names = ["a bare client", "one that confirms"];
+    for (beside, theirs) in names.into_iter().zip(others.chunks(2)) {
+        for (index, rank) in ["p50", "p99"].into_iter().enumerate() {
+            report(
+                &format!("Request and reply beside {beside}, {rank}"),
+                "microseconds",
+                ours[index],
+                theirs[index],
+                Target::AtMost(1.3),
+            );
+        }
+    }
+}
+
+/// Each round trip in microseconds.
+async fn round_trips(builder: BusBuilder) -> Vec<f64> {
+    let bus = builder.start().await.expect("start");
+    let mut times = Vec::new();
+    for number in 0..REQUESTS {
+        let began = Instant::now();
+        bus.request(EchoOrder::new(number)).await.expect("a reply");
+        times.push(began.elapsed().as_secs_f64() * 1e6);
+    }
+    bus.shutdown().await.expect("shutdown");
+    times
+}
+
+async fn p50_and_p99(times: impl Future<Output = Vec<f64>> + Send + 'static) -> [f64; 2] {
+    let mut times = tokio::spawn(times).await.expect("requests");
+    [50, 99].map(|rank| percentile(&mut times, rank))
 }
