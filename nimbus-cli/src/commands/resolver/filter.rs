@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
 use nimbus_core::envelope::{canonical_key, parse_time};
-use nimbus_core::store::{Query, Status, Store, Summary};
+use nimbus_core::store::{Query, Status, Store, StoreError, Summary};
 use nimbus_resolver::SqlStore;
 
 use super::view::{clip, short_type};
@@ -72,21 +72,29 @@ pub(super) async fn records_of(store: &SqlStore, id: &str, query: &Query) -> Res
     Ok(found)
 }
 
-/// The id of the failure that a deferred message waits behind.
-pub(super) async fn blocker_of(store: &SqlStore, message: &Summary) -> Result<Option<String>> {
-    if message.status != Status::Deferred {
-        return Ok(None);
-    }
-    let mut query = Query::default();
-    (query.endpoint, query.session) = (Some(message.endpoint.clone()), message.session.clone());
-    for status in [Status::Failed, Status::DeadLettered] {
-        query.status = Some(status);
-        let found = store.find(&query).await?;
-        if let Some(blocker) = found.into_iter().rfind(|each| each.blocks_session) {
-            return Ok(Some(blocker.message_id));
+/// The failures that a deferred message waits behind.
+pub(crate) async fn blockers_of(
+    store: &SqlStore,
+    message: &Summary,
+) -> Result<Vec<Summary>, StoreError> {
+    let mut blockers = Vec::new();
+    if message.status == Status::Deferred {
+        let mut query = Query::default();
+        (query.endpoint, query.session) = (Some(message.endpoint.clone()), message.session.clone());
+        for &status in Status::ALL.iter().filter(|status| status.is_failure()) {
+            query.status = Some(status);
+            let failures = store.find(&query).await?.into_iter();
+            blockers.extend(failures.filter(|failure| failure.blocks_session));
         }
     }
-    Ok(None)
+    Ok(blockers)
+}
+
+/// The id of one of them, for output with room for one: the oldest, and `Failed` before the rest.
+pub(super) async fn blocker_of(store: &SqlStore, message: &Summary) -> Result<Option<String>> {
+    let blockers = blockers_of(store, message).await?.into_iter();
+    let first = blockers.min_by_key(|each| (each.status, each.sequence));
+    Ok(first.map(|blocker| blocker.message_id))
 }
 
 /// Points out a name that the store has never seen, since it may be mistyped.

@@ -9,7 +9,7 @@ use axum::{Extension, extract::Path, http::header, response::IntoResponse};
 use maud::{Markup, html};
 use nimbus_core::{
     Envelope,
-    store::{ActionKind, Query, Record, Status, Store, StoreError, Summary},
+    store::{ActionKind, Query, Record, Store, StoreError, Summary},
 };
 use nimbus_resolver::SqlStore;
 
@@ -24,6 +24,7 @@ use crate::commands::console::{
         time::ago,
     },
 };
+use crate::commands::resolver::filter::blockers_of;
 
 const GONE: Problem = Problem::NotFound(
     "The store has no such message. Completed and skipped ones are dropped after its retention.",
@@ -118,16 +119,7 @@ async fn session(store: &SqlStore, message: &Summary) -> Result<Markup, StoreErr
             }
         });
     }
-    let mut blockers = Vec::new();
-    if message.status == Status::Deferred {
-        let mut query = Query::default();
-        (query.endpoint, query.session) = (Some(message.endpoint.clone()), Some(key.clone()));
-        for &status in Status::ALL.iter().filter(|status| status.is_failure()) {
-            query.status = Some(status);
-            let failures = store.find(&query).await?.into_iter();
-            blockers.extend(failures.filter(|failure| failure.blocks_session));
-        }
-    }
+    let blockers = blockers_of(store, message).await?;
     Ok(html! {
         @if !blockers.is_empty() {
             section.card id="session" {
