@@ -52,6 +52,18 @@ fn workspace(name: &str, members: &str) -> Fixture {
     fixture
 }
 
+/// A new user's project, with this as its `main.rs`.
+fn program(name: &str, source: &str) -> Fixture {
+    let project = workspace(name, "crates/billing");
+    let tokio = "tokio = { version = '1', features = ['macros', 'rt-multi-thread', 'test-util'] }";
+    project.package(
+        "billing",
+        &format!("[dependencies]\nnimbus-core.workspace = true\n{tokio}"),
+    );
+    project.write("crates/billing/src/main.rs", source);
+    project
+}
+
 #[test]
 fn a_second_consumer_in_the_shop_gives_the_error_in_the_readme() {
     let shop = workspace("readme", "examples/shop");
@@ -78,14 +90,8 @@ fn a_second_consumer_in_the_shop_gives_the_error_in_the_readme() {
 #[test]
 fn the_tutorial_prints_what_it_says_and_its_tests_pass() {
     let page = "docs/tutorial.md";
-    let project = workspace("tutorial", "crates/billing");
-    let tokio = "tokio = { version = '1', features = ['macros', 'rt-multi-thread', 'test-util'] }";
-    project.package(
-        "billing",
-        &format!("[dependencies]\nnimbus-core.workspace = true\n{tokio}"),
-    );
     let source = block(page, "rust") + &block(page, "rust,ignore");
-    project.write("crates/billing/src/main.rs", &source);
+    let project = program("tutorial", &source);
     assert_eq!(
         project.cargo("run").exits(0).omits("warning").stdout,
         block(page, "text")
@@ -95,15 +101,9 @@ fn the_tutorial_prints_what_it_says_and_its_tests_pass() {
 
 #[test]
 fn a_failure_in_the_readmes_program_is_not_silent() {
-    let project = workspace("silent", "crates/billing");
-    let tokio = "tokio = { version = '1', features = ['macros', 'rt-multi-thread', 'test-util'] }";
-    project.package(
-        "billing",
-        &format!("[dependencies]\nnimbus-core.workspace = true\n{tokio}"),
-    );
     let failing = r#"Err(ctx.permanent("no \x1b[1mfunds").into())"#;
     let source = block("README.md", "rust,standalone_crate").replacen("Ok(())", failing, 1);
-    project.write("crates/billing/src/main.rs", &source);
+    let project = program("silent", &source);
     let run = project.cargo("run").exits(0);
     run.says("the endpoint `billing` set the message")
         .says(r"no \u{1b}[1mfunds");

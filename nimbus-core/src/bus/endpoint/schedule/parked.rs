@@ -67,6 +67,7 @@ impl Schedule {
     pub(in super::super) fn has_leases(&self) -> bool {
         self.parked.leased > 0
     }
+
     pub(in super::super) fn look_for_parked_work(&mut self) {
         self.parked.worth_a_look = true;
     }
