@@ -8,7 +8,7 @@ use lapin::types::FieldTable;
 use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, Consumer, ExchangeKind};
 use nimbus_benchmarks::measure::{handled, rate};
 use nimbus_benchmarks::workload::{plain_bytes, read_plain};
-use nimbus_core::envelope::new_id;
+use nimbus_core::__tooling::envelope::new_id;
 
 use crate::broker::IN_FLIGHT;
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use nimbus_core::envelope::{Draft, encode_body, new_id};
+use nimbus_core::__tooling::envelope::{Draft, encode_body, new_id};
 use nimbus_core::topology::Topology;
 use nimbus_core::transport::{Destination, InMemory, Outgoing, Transport};
 use nimbus_core::{Bus, Limits};

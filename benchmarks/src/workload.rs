@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use nimbus_core::envelope::{Host, format_time, new_id};
+use nimbus_core::__tooling::envelope::{format_time, new_id};
+use nimbus_core::Host;
 use nimbus_core::payload;
 use serde::{Deserialize, Serialize};
 

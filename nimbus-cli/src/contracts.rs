@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use nimbus_core::__tooling::schema::{Mode, Shape, Type};
 use nimbus_core::catalog::{Catalog, MessageEntry, Schema};
-use nimbus_core::evolution::shape::{Mode, Shape, Type};
 
 pub(crate) const URN_PREFIX: &str = "urn:message:";
 

@@ -7,10 +7,10 @@ use std::io::{ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use nimbus_core::catalog::decode_text;
+use nimbus_core::__tooling::text::decode_text;
 use serde::Serialize;
 
-use crate::{Outcome, files, output, output::Output};
+use crate::{Exit, files, output, output::Output};
 
 // Where generated files go, to flatten into a command's arguments.
 #[derive(Debug, clap::Args)]
@@ -46,7 +46,7 @@ struct Changes<'a> {
 }
 
 impl Destination {
-    pub(crate) fn update(&self, generated: &Generated) -> Result<Outcome> {
+    pub(crate) fn update(&self, generated: &Generated) -> Result<Exit> {
         let changes = self.compare(generated)?;
         if !self.check {
             self.apply(generated, &changes)?;
@@ -56,7 +56,7 @@ impl Destination {
         }
         self.output.print(&changes, || self.summary(&changes))?;
         let differs = !changes.written.is_empty() || !changes.removed.is_empty();
-        Ok(Outcome::findings_if(self.check && differs))
+        Ok(Exit::findings_if(self.check && differs))
     }
 
     fn compare<'a>(&self, generated: &'a Generated) -> Result<Changes<'a>> {

@@ -30,14 +30,14 @@ Exit codes: 0 all is well, 1 there are findings, 2 nb could not run.";
 
 /// How a command that could run ended. An `Err` is exit code 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Outcome {
+enum Exit {
     /// Exit code 0.
     Fine,
     /// Exit code 1.
     Findings,
 }
 
-impl Outcome {
+impl Exit {
     fn findings_if(found: bool) -> Self {
         if found { Self::Findings } else { Self::Fine }
     }
@@ -48,8 +48,8 @@ fn main() -> ExitCode {
         return code;
     }
     match Cli::parse().command.run() {
-        Ok(Outcome::Fine) => ExitCode::SUCCESS,
-        Ok(Outcome::Findings) => ExitCode::from(1),
+        Ok(Exit::Fine) => ExitCode::SUCCESS,
+        Ok(Exit::Findings) => ExitCode::from(1),
         Err(error) => {
             output::note(format_args!("error: {error:#}"));
             ExitCode::from(2)

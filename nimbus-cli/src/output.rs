@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-pub(crate) use nimbus_core::catalog::printable;
+pub(crate) use nimbus_core::__tooling::text::printable;
 use serde::Serialize;
 
 // The `--format` option, to flatten into a command's arguments.

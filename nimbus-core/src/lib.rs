@@ -27,17 +27,24 @@ pub mod testing;
 pub mod catalog;
 
 mod contract;
-pub use contract::{Command, Endpoint, Event, ExceptionInfo, Fault, Message, Reply, Request};
+pub use contract::{Command, Endpoint, Event, Message, Reply, Request};
+
+mod fault;
+pub use fault::{ExceptionInfo, Fault};
 
 mod attributes;
 pub use attributes::{command, consumes, endpoint, event, payload};
 
 #[doc(hidden)]
-pub mod registry;
+mod registry;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+
+#[doc(hidden)]
+#[path = "tooling.rs"]
+pub mod __tooling;
 
 // Lets the attributes be used inside this crate.
 extern crate self as nimbus_core;
@@ -45,14 +52,14 @@ extern crate self as nimbus_core;
 #[cfg(feature = "bus")]
 pub mod store;
 
-#[doc(hidden)]
-pub mod evolution;
+mod evolution;
+mod schema;
+mod sync;
+mod text;
 
 pub mod topology;
 
-#[doc(hidden)]
-pub mod envelope;
-#[doc(inline)]
+mod envelope;
 pub use envelope::{Envelope, Headers, Host};
 
 pub mod wire;

@@ -3,15 +3,40 @@
 pub use {inventory, schemars, serde};
 
 pub use crate::__register_handler as register_handler;
+pub use crate::build::test::TestGate;
 #[cfg(feature = "bus")]
-pub use crate::bus::HandlerError;
+pub use crate::bus::dispatch::call::{Argument, SeveralMessages, check_another, run};
+#[cfg(feature = "bus")]
+pub use crate::bus::{HandlerError, dispatch::Handler as Callable};
 pub use crate::contract::gate::{
     Counted, HasExactlyOneConsumer, a_command_must_have_exactly_one_consumer,
 };
-pub use crate::contract::{Contract, Hosted, ReplyShape, Shape, Site};
-#[cfg(feature = "bus")]
-pub use crate::registry::call::{Argument, SeveralMessages, check_another, run};
-pub use crate::registry::{Declared, Handler, Service};
+pub use crate::contract::{Bodies, Contract, Hostable, Site};
+pub use crate::registry::{Consumes, Declared, Handler, Service};
+
+/// For `#[payload]` and the bodies of messages.
+pub mod wire {
+    pub use nimbus_macros::{WireForm, replace_with};
+    pub use serde_json::Value;
+
+    pub use crate::wire::forms::{Enumeration, Unit, Variant};
+    pub use crate::wire::lending::{HoldsDecimals, HoldsNone, Probe};
+    pub use crate::wire::map_keys::key_format;
+    pub use crate::{__nimbus_exact_writer as exact_writer, __nimbus_implement as implement};
+    pub use {schemars, serde};
+}
+
+/// For `store_conformance!`.
+#[cfg(feature = "conformance")]
+pub mod store_scenarios {
+    pub use crate::store::conformance::scenarios::*;
+}
+
+/// For `transport_conformance!`.
+#[cfg(feature = "conformance")]
+pub mod transport_scenarios {
+    pub use crate::transport::conformance::scenarios::*;
+}
 
 /// The type of a field of a message.
 #[diagnostic::on_unimplemented(
@@ -42,7 +67,9 @@ pub const fn only_session_key(keys: &[&'static str]) -> Option<&'static str> {
 #[macro_export]
 macro_rules! __register_handler {
     ($function:ident, { $($entry:tt)* } { $($dispatch:tt)* }) => {
-        $crate::__private::inventory::submit!($crate::__private::Handler { $($entry)* $($dispatch)* });
+        static __NIMBUS_HANDLER: $crate::__private::Handler = $crate::__private::Handler { $($entry)* };
+        $crate::__private::inventory::submit!($crate::__private::Consumes(&__NIMBUS_HANDLER));
+        $crate::__private::inventory::submit!($crate::__private::Callable { entry: &__NIMBUS_HANDLER, $($dispatch)* });
     };
 }
 
@@ -53,6 +80,6 @@ macro_rules! __register_handler {
 macro_rules! __register_handler {
     ($function:ident, { $($entry:tt)* } { $($dispatch:tt)* }) => {
         let _ = $function;
-        $crate::__private::inventory::submit!($crate::__private::Handler { $($entry)* });
+        $crate::__private::inventory::submit!($crate::__private::Consumes(&$crate::__private::Handler { $($entry)* }));
     };
 }

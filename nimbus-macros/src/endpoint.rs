@@ -66,7 +66,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         quote! {
             #[automatically_derived]
             #[diagnostic::do_not_recommend]
-            impl #impl_generics #krate::__private::Hosted for #ident #type_generics #where_clause {
+            impl #impl_generics #krate::__private::Hostable for #ident #type_generics #where_clause {
                 const ENDPOINT: &'static ::core::primitive::str = #name;
             }
         }

@@ -1,12 +1,10 @@
 use anyhow::{Result, anyhow};
-use nimbus_core::{
-    build::{Settings, compare_with_lock},
-    catalog::{Kind, Severity, Violation},
-    evolution::View,
-};
+use nimbus_core::__tooling::build::{Settings, compare_with_lock};
+use nimbus_core::__tooling::evolution::View;
+use nimbus_core::catalog::{Kind, Severity, Violation};
 use serde::Serialize;
 
-use crate::{Outcome, output::Output, source::CatalogSource};
+use crate::{Exit, output::Output, source::CatalogSource};
 
 /// Check that every command has exactly one consumer, and every other rule
 ///
@@ -43,7 +41,7 @@ struct Summary<'a> {
     violations: &'a [Violation],
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let mut choices = Settings::default();
     choices.allow = Settings::advice(&args.allow).map_err(|error| anyhow!("--allow: {error}"))?;
     choices.deny = Settings::advice(&args.deny).map_err(|error| anyhow!("--deny: {error}"))?;
@@ -81,5 +79,5 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
             counted(summary.handlers, "handler")
         )
     })?;
-    Ok(Outcome::findings_if(report.has_errors()))
+    Ok(Exit::findings_if(report.has_errors()))
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::CommandFactory;
 
-use crate::{Cli, Outcome, output};
+use crate::{Cli, Exit, output};
 
 /// Print a completion script for a shell
 #[derive(Debug, clap::Args)]
@@ -14,10 +14,10 @@ pub(crate) struct Args {
     shell: clap_complete::Shell,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     // The generator panics on a failed write, so it does not get the pipe itself.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "nb", &mut script);
     output::raw(&script)?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }

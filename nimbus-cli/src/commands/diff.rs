@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use nimbus_core::evolution;
+use nimbus_core::__tooling::evolution;
 
-use crate::{Outcome, files, output::Output};
+use crate::{Exit, files, output::Output};
 
 /// Compare two exported catalogs, and fail if a change breaks someone
 ///
@@ -23,11 +23,11 @@ pub(crate) struct Args {
     output: Output,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let diff = evolution::diff(
         &files::read_catalog(&args.old)?,
         &files::read_catalog(&args.new)?,
     );
     args.output.print(&diff, || &diff)?;
-    Ok(Outcome::findings_if(diff.is_breaking()))
+    Ok(Exit::findings_if(diff.is_breaking()))
 }

@@ -1,9 +1,10 @@
 use anyhow::{Result, bail};
-use nimbus_core::{catalog::Rule, evolution::Change};
+use nimbus_core::__tooling::evolution::ChangeKind;
+use nimbus_core::catalog::Rule;
 use serde_json::json;
 
 use crate::{
-    Outcome,
+    Exit,
     output::{self, Output},
 };
 
@@ -20,12 +21,12 @@ pub(crate) struct Args {
     output: Output,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let Some(id) = args.id else {
         args.output.print(&Rule::all(), overview)?;
-        return Ok(Outcome::Fine);
+        return Ok(Exit::Fine);
     };
-    if let Some(change) = Change::ALL.iter().find(|change| change.id() == id) {
+    if let Some(change) = ChangeKind::ALL.iter().find(|change| change.id() == id) {
         let (summary, fix) = (change.meaning(), change.advice());
         args.output.print(
             &json!({ "id": id, "summary": summary, "explanation": fix }),
@@ -34,7 +35,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
                 _ => format!("change[{id}]: {summary}\n\nWhere it breaks someone, {fix}."),
             },
         )?;
-        return Ok(Outcome::Fine);
+        return Ok(Exit::Fine);
     }
     let Some(rule) = Rule::find(&id) else {
         bail!("there is no rule `{id}`; these exist:\n{}", overview());
@@ -43,7 +44,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         let Rule { id, severity, .. } = rule;
         format!("{severity}[{id}]: {}\n\n{}", rule.summary, rule.explanation)
     })?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }
 
 fn overview() -> String {

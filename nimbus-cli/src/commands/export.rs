@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::{Outcome, files, output::Output, source::CatalogSource};
+use crate::{Exit, files, output::Output, source::CatalogSource};
 
 /// Write the catalog as JSON, for other repositories and tools
 ///
@@ -24,8 +24,8 @@ pub(crate) struct Args {
     source: CatalogSource,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let json = args.source.load()?.to_json();
     files::write_or_print(args.output_file.as_deref(), json.as_bytes())?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }

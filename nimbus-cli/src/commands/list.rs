@@ -1,11 +1,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, ensure};
-use nimbus_core::catalog::{Flow, Party};
+use nimbus_core::__tooling::{Flow, Party};
 use serde_json::json;
 
 use crate::{
-    Outcome,
+    Exit,
     output::{self, Output},
     source::CatalogSource,
 };
@@ -29,7 +29,7 @@ pub(crate) struct Args {
     source: CatalogSource,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let catalog = args.source.load()?;
     let mut flows = catalog.flows();
     if let Some(name) = args.endpoint.as_deref() {
@@ -62,7 +62,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         });
         output::table(["KIND", "MESSAGE", "SENT BY", "CONSUMED BY"], rows)
     })?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }
 
 /// Each message's name, with its namespace where another has the same name.

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use nimbus_core::evolution::{Diff, LOCK_FILE, Lock, View};
+use nimbus_core::__tooling::evolution::{Diff, LOCK_FILE, Lock, View};
 use serde::Serialize;
 
-use crate::{Outcome, files, output::Output, source::CatalogSource};
+use crate::{Exit, files, output::Output, source::CatalogSource};
 
 /// Record the contracts in nimbus.lock, so that a breaking change fails the checks
 ///
@@ -50,7 +50,7 @@ struct Report {
     diff: Diff,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let file = args.source.workspace_root()?.join(LOCK_FILE);
     // Before the build, which can take minutes.
     let existing = read(&file)?;
@@ -93,7 +93,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         diff: check.diff,
     };
     args.output.print(&report, || report.text())?;
-    Ok(Outcome::findings_if(matches!(
+    Ok(Exit::findings_if(matches!(
         status,
         Status::Refused | Status::Behind | Status::Missing
     )))

@@ -1,5 +1,5 @@
 //! The subcommands. Each module has a clap `Args`, whose doc comment is its help, and a
-//! `fn run(args: Args) -> anyhow::Result<Outcome>`.
+//! `fn run(args: Args) -> anyhow::Result<Exit>`.
 
 mod asyncapi;
 mod check;
@@ -28,7 +28,7 @@ macro_rules! commands {
         }
 
         impl Command {
-            pub(crate) fn run(self) -> anyhow::Result<crate::Outcome> {
+            pub(crate) fn run(self) -> anyhow::Result<crate::Exit> {
                 match self {
                     $($(#[cfg($condition)])? Self::$name(args) => $($module)::+::run(*args),)*
                 }

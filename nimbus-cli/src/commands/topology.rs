@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use nimbus_rabbitmq::{ProvisionError, RabbitMq};
 
-use crate::{Outcome, files, output::Output, source::CatalogSource};
+use crate::{Exit, files, output::Output, source::CatalogSource};
 
 /// Provision a RabbitMQ broker from the catalog, or move a command on it
 #[derive(Debug, clap::Args)]
@@ -112,7 +112,7 @@ impl Broker {
     }
 }
 
-pub(crate) fn run(Args { step }: Args) -> Result<Outcome> {
+pub(crate) fn run(Args { step }: Args) -> Result<Exit> {
     let (Step::Plan(Compare { common, .. })
     | Step::Apply(Compare { common, .. })
     | Step::Move(Move { common, .. })) = &step;
@@ -135,13 +135,13 @@ pub(crate) fn run(Args { step }: Args) -> Result<Outcome> {
     match outcome {
         Ok(plan) | Err(ProvisionError::Conflicts(plan)) => {
             common.output.print(&plan, || &plan)?;
-            Ok(Outcome::findings_if(plan.has_conflicts()))
+            Ok(Exit::findings_if(plan.has_conflicts()))
         }
         Err(ProvisionError::Catalog(report)) => {
             common
                 .output
                 .print(&report, || format!("{report}\nThe broker was not touched."))?;
-            Ok(Outcome::Findings)
+            Ok(Exit::Findings)
         }
         Err(error) => Err(error.into()),
     }

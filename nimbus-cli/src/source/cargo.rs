@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use nimbus_core::build::{NB_WRAPPER, Package, Target, Workspace, cargo};
+use nimbus_core::__tooling::build::{NB_WRAPPER, Package, Target, Workspace, cargo};
 use serde::Deserialize;
 
 use super::wrapper::Unit;

@@ -18,10 +18,8 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use nimbus_core::{
-    build::Workspace,
-    catalog::{Catalog, Report},
-};
+use nimbus_core::__tooling::build::Workspace;
+use nimbus_core::catalog::{Catalog, Report};
 
 use self::{cargo::CargoOptions, survey::Unlinked};
 use crate::files;

@@ -8,11 +8,11 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
-use nimbus_core::{
-    build::{Package, Target, Workspace, unhosted_library, unlinked_library},
-    catalog::{Catalog, Report},
-    evolution::View,
+use nimbus_core::__tooling::build::{
+    Package, Target, Workspace, unhosted_library, unlinked_library,
 };
+use nimbus_core::__tooling::evolution::View;
+use nimbus_core::catalog::{Catalog, Report};
 
 use super::{
     cargo::{Built, CargoOptions},

@@ -16,7 +16,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use nimbus_core::build::NB_WRAPPER;
+use nimbus_core::__tooling::build::NB_WRAPPER;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

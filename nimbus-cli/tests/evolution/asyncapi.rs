@@ -1,8 +1,9 @@
 use std::process::Command;
 
+use nimbus_core::__tooling::envelope::{Draft, encode_body};
+use nimbus_core::__tooling::schema_of;
+use nimbus_core::Limits;
 use nimbus_core::catalog::{Catalog, EndpointEntry, MessageEntry};
-use nimbus_core::envelope::{Draft, encode_body};
-use nimbus_core::{Limits, wire::schema_of};
 use serde_json::{Value, json};
 
 use crate::{Folder, Run};

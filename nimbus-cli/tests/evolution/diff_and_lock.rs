@@ -1,5 +1,6 @@
+use nimbus_core::__tooling::schema_of;
 use nimbus_core::catalog::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry};
-use nimbus_core::{Reply, payload, wire::schema_of};
+use nimbus_core::{Reply, payload};
 use serde_json::json;
 
 use crate::Folder;

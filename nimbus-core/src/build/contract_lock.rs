@@ -2,13 +2,13 @@
 
 use std::{collections::HashMap, fs, io, path::Path};
 
-use super::WorkspaceError;
+use super::workspace::WorkspaceError;
 use crate::{
     catalog::{
         Catalog, Location, Report, Site,
         rules::{breaking_change, outdated_lock},
     },
-    evolution::{Change, LOCK_FILE, View, check_lock},
+    evolution::{ChangeKind, LOCK_FILE, View, check_lock},
 };
 
 /// Adds what the lock in `folder` has against a catalog. With no lock there is nothing to add.
@@ -42,7 +42,7 @@ pub fn compare_with_lock(
             "{}\nif the change is meant, accept it: `nb lock --accept-breaking`",
             finding.change.advice()
         );
-        if finding.change == Change::MessageRemoved && matches!(view, View::Packages(_)) {
+        if finding.change == ChangeKind::MessageRemoved && matches!(view, View::Packages(_)) {
             fix += "\nif a test only cannot see it (in a main.rs, or behind a feature), use `catalog_test!(partial)`";
         }
         breaking_change::RULE

@@ -1,31 +1,20 @@
 //! The gates that run under Cargo: the build step, and the test that
 //! [`catalog_test!`](crate::catalog_test) writes.
 
-mod contract_lock;
-mod coverage;
+pub(crate) mod contract_lock;
+pub(crate) mod coverage;
 mod lockfile;
-mod settings;
-mod test;
-mod workspace;
+pub(crate) mod settings;
+pub(crate) mod test;
+pub(crate) mod workspace;
 
 use std::{env, path::Path};
 
-#[doc(hidden)]
-pub use self::{
-    contract_lock::compare_with_lock,
-    coverage::{unhosted_library, unlinked_library},
-    settings::Settings,
-    test::TestGate,
-    workspace::{Package, Target, Workspace, WorkspaceError, cargo},
-};
+use self::workspace::{NB_WRAPPER, Workspace, WorkspaceError};
 use crate::{
     catalog::{Catalog, Report, Severity},
     registry,
 };
-
-/// `nb` sets this to its own path while it is Cargo's `RUSTC_WORKSPACE_WRAPPER`.
-#[doc(hidden)]
-pub const NB_WRAPPER: &str = "NIMBUS_NB_WRAPPER";
 
 /// Fails `cargo build` if the services' libraries, taken together, break a rule.
 ///

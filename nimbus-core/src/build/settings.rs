@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Workspace, WorkspaceError};
+use super::workspace::{Workspace, WorkspaceError};
 use crate::catalog::{Report, Rule, Severity};
 
 /// What a workspace's manifests tell the gates.

@@ -2,7 +2,9 @@
 
 use std::{env, path::PathBuf};
 
-use super::{Workspace, WorkspaceError, compare_with_lock, coverage};
+use super::contract_lock::compare_with_lock;
+use super::coverage;
+use super::workspace::{Workspace, WorkspaceError};
 use crate::{
     catalog::{Catalog, Report},
     evolution::View,
@@ -40,7 +42,7 @@ macro_rules! catalog_test {
     (@partial $partial:literal) => {
         #[::core::prelude::v1::test]
         fn nimbus_catalog() {
-            $crate::build::TestGate {
+            $crate::__private::TestGate {
                 partial: $partial,
                 package: ::core::env!("CARGO_PKG_NAME"),
                 manifest: ::core::env!("CARGO_MANIFEST_PATH"),

@@ -10,8 +10,11 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Settings, lockfile};
+use super::{lockfile, settings::Settings};
 use crate::catalog::Location;
+
+/// `nb` sets this to its own path while it is Cargo's `RUSTC_WORKSPACE_WRAPPER`.
+pub const NB_WRAPPER: &str = "NIMBUS_NB_WRAPPER";
 
 pub(super) const CORE: &str = "nimbus-core";
 

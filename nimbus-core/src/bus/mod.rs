@@ -4,6 +4,7 @@ mod builder;
 mod clock;
 mod compose;
 mod context;
+pub(crate) mod dispatch;
 mod endpoint;
 mod error;
 mod handle;
@@ -32,9 +33,4 @@ pub use trace::TracePropagator;
 pub(crate) use endpoint::{Hosted, Incoming};
 pub(crate) use route::ANY_FAULT_URN;
 
-/// Locks a mutex whose data is valid between any two statements, so that poison means nothing.
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+pub(crate) use crate::sync::lock;

@@ -27,7 +27,7 @@ pub(crate) struct Route {
 impl Route {
     fn of<M: Message>(transport: &dyn Transport) -> Self {
         let identities = M::contract().identities();
-        let schema = crate::wire::schema_of::<M>();
+        let schema = crate::wire::schema::schema_of::<M>();
         Self {
             key_field: M::contract().inherited_session_key(),
             correlation_field: CORRELATION_FIELDS

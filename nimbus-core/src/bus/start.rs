@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::dispatch::{self, Handler};
 use super::endpoint::{self, Contracts, Hosted, HostedHandler, Settings};
 use super::handle::Running;
 use super::requests::Requests;
 use super::shared::Shared;
 use super::{Bus, BusBuilder, Error, clock};
 use crate::catalog::Catalog;
-use crate::registry::{self, Handler};
 use crate::store::{MemoryStore, Store};
 use crate::topology::Topology;
 use crate::transport::InMemory;
@@ -166,7 +166,7 @@ async fn prune(store: Arc<dyn Store>) {
 fn hosting(builder: &BusBuilder) -> Hosting {
     let hosts_all = builder.hosts.is_empty() && builder.sends_as.is_none();
     let mut hosting = Hosting::new();
-    for (endpoint, handler) in registry::handlers() {
+    for (endpoint, handler) in dispatch::handlers() {
         if let Some(name) = endpoint.filter(|name| hosts_all || builder.hosts.contains(&**name)) {
             hosting.entry(name).or_default().push(handler);
         }
@@ -227,7 +227,7 @@ fn missing_states(builder: &BusBuilder, hosting: &Hosting) -> Vec<String> {
 }
 
 fn unclear_handler_names(builder: &BusBuilder) -> Vec<String> {
-    let handlers = registry::handlers();
+    let handlers = dispatch::handlers();
     let functions = |name: Option<&str>| -> Vec<&str> {
         let all = handlers.iter().map(|&(_, handler)| handler);
         all.filter(|each| name.is_none_or(|name| is_named(each, name)))

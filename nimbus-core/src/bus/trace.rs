@@ -9,7 +9,7 @@ use tracing::subscriber::NoSubscriber;
 
 use super::ConsumeContext;
 use super::shared::Shared;
-use crate::catalog::printable;
+use crate::text::printable;
 
 /// Connects the bus's spans to a tracing system such as `tracing-opentelemetry`.
 ///

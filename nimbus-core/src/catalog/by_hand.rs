@@ -1,8 +1,6 @@
 //! Constructors for a catalog that does not come from attributes. Every field is public, so
 //! what has no method here is set by assignment.
 
-use serde_json::Value;
-
 use super::{
     Catalog, ConsumerEntry, EndpointEntry, Kind, Location, MessageEntry, ReplyEntry, Schema,
 };
@@ -32,25 +30,6 @@ impl Catalog {
     pub fn with_consumer(mut self, consumer: ConsumerEntry) -> Self {
         self.consumers.push(consumer);
         self
-    }
-}
-
-impl Location {
-    /// A line of a package's source file.
-    pub fn new(package: impl Into<String>, file: impl Into<String>, line: u32) -> Self {
-        Self {
-            package: package.into(),
-            file: file.into(),
-            line,
-            origin: None,
-        }
-    }
-}
-
-impl Schema {
-    /// The JSON Schemas of what a sender writes and of what a consumer needs.
-    pub fn new(written: Value, read: Value) -> Self {
-        Self { written, read }
     }
 }
 

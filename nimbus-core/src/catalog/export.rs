@@ -3,7 +3,8 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Catalog, Location, decode_text};
+use super::{Catalog, Location};
+use crate::text::decode_text;
 
 const FORMAT: &str = "nimbus-catalog";
 const VERSION: u64 = 1;

@@ -19,21 +19,17 @@
 
 mod by_hand;
 mod export;
-mod flow;
+pub(crate) mod flow;
 mod index;
 mod merge;
 mod model;
 mod report;
 pub(crate) mod rules;
-mod text;
 
 pub use export::ImportError;
-#[doc(hidden)]
-pub use flow::{Flow, Party};
-pub use model::{
-    Catalog, ConsumerEntry, EndpointEntry, Kind, Location, MessageEntry, ReplyEntry, Schema,
-};
+pub use model::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry, ReplyEntry};
 pub use report::{Report, Severity, Site, Violation};
 pub use rules::Rule;
-#[doc(hidden)]
-pub use text::{DecodeError, decode_text, printable};
+
+pub use crate::contract::{Kind, Location};
+pub use crate::schema::Schema;

@@ -1,7 +1,9 @@
 //! The catalog's data.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+
+use crate::contract::{Kind, Location};
+use crate::schema::Schema;
 
 /// The messages, endpoints and handlers of a system, or of a part of one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,44 +15,6 @@ pub struct Catalog {
     pub endpoints: Vec<EndpointEntry>,
     /// Handlers, by endpoint and function.
     pub consumers: Vec<ConsumerEntry>,
-}
-
-/// Whether a message asks for work or reports a fact.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
-#[serde(rename_all = "camelCase")]
-pub enum Kind {
-    /// Has exactly one consumer.
-    Command,
-    /// Has any number of consumers.
-    #[default]
-    Event,
-}
-
-/// Where something is declared.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Location {
-    /// The Cargo package.
-    pub package: String,
-    /// The source file.
-    pub file: String,
-    /// The line, from 1.
-    pub line: u32,
-    /// The exported catalog that this came from, where it is not from the code at hand.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub origin: Option<String>,
-}
-
-/// A body's JSON Schemas. Each is complete, with its own `$defs`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Schema {
-    /// What a sender writes.
-    pub written: Value,
-    /// What a consumer needs: a field with a default is not required here.
-    pub read: Value,
 }
 
 /// A command or an event.

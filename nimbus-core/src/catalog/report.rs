@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Location, Rule, printable};
+use super::{Location, Rule};
+use crate::text::printable;
 
 /// Every violation in a catalog: errors first, in an order that does not depend on the catalog's.
 #[derive(Clone, Default, PartialEq, Eq, Serialize)]
@@ -190,29 +191,6 @@ impl fmt::Display for Severity {
         f.pad(match self {
             Self::Error => "error",
             Self::Advice => "advice",
-        })
-    }
-}
-
-/// `file:line`, as editors and terminals link it.
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&printable(&self.file))?;
-        if self.line > 0 {
-            write!(f, ":{}", self.line)?;
-        }
-        match &self.origin {
-            Some(origin) => write!(f, " (from {})", printable(origin)),
-            None => Ok(()),
-        }
-    }
-}
-
-impl fmt::Display for super::Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Command => "command",
-            Self::Event => "event",
         })
     }
 }

@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::{Answer, Message, Reply, Site};
-use crate::catalog::{Kind, Schema};
-use crate::wire::schema_of;
+use schemars::{Schema, SchemaGenerator};
 
-/// The description of a message type. Only generated code and [`Fault`](super::Fault) build one.
+use super::{Kind, MaybeReply, Message, Reply, Site};
+
+/// Generates the schema of one type, without making its users generic.
+pub(crate) type Generate = fn(SchemaGenerator) -> Schema;
+
+/// The description of a message type. Only generated code and [`Fault`](crate::Fault) build one.
 #[doc(hidden)]
 #[derive(Debug)]
 pub struct Contract {
@@ -22,44 +25,44 @@ pub struct Contract {
     pub fault_of: Option<&'static Contract>,
     /// The wire name of its own `#[session_key]` field.
     pub session_key: Option<&'static str>,
-    pub shape: Shape,
+    pub bodies: Bodies,
     pub docs: &'static [&'static str],
     pub allow: &'static [&'static str],
     pub rust_type: &'static str,
     pub site: Site,
 }
 
-/// The schemas of a message and of its reply.
+/// The bodies of a message and of its reply.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
-pub struct Shape {
-    pub(crate) schema: fn() -> Schema,
-    pub(crate) reply: Option<ReplyShape>,
+pub struct Bodies {
+    pub(crate) schema: Generate,
+    pub(crate) reply: Option<ReplyBody>,
 }
 
-impl Shape {
+impl Bodies {
     pub const fn of<M: Message>() -> Self {
         Self {
-            schema: schema_of::<M>,
-            reply: M::Answer::SHAPE,
+            schema: SchemaGenerator::into_root_schema_for::<M>,
+            reply: M::Answer::BODY,
         }
     }
 }
 
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
-pub struct ReplyShape {
+pub struct ReplyBody {
     pub(crate) name: &'static str,
     pub(crate) urn: &'static str,
-    pub(crate) schema: fn() -> Schema,
+    pub(crate) schema: Generate,
 }
 
-impl ReplyShape {
+impl ReplyBody {
     pub(super) const fn of<R: Reply>() -> Self {
         Self {
             name: R::REPLY_NAME,
             urn: R::URN,
-            schema: schema_of::<R>,
+            schema: SchemaGenerator::into_root_schema_for::<R>,
         }
     }
 }
@@ -85,7 +88,7 @@ impl Contract {
     }
 
     pub fn reply_urn(&self) -> Option<&'static str> {
-        self.shape.reply.map(|reply| reply.urn)
+        self.bodies.reply.map(|reply| reply.urn)
     }
 
     /// Its own session key, or else that of the nearest base that has one.

@@ -1,113 +1,26 @@
-//! The event that says that a handler gave up on a message.
+//! The contract of `Fault<T>`, made from that of `T`.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-use std::time::SystemTime;
+use std::sync::Mutex;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Map, Value};
+use schemars::SchemaGenerator;
+use serde_json::Value;
 
-use super::gate::Counted;
-use super::{Contract, Event, Message, Shape, Site};
-use crate::catalog::Kind;
-use crate::envelope::Host;
-use crate::wire::schema_of;
-
-/// Published when a message has failed for good. It has the name and shape of MassTransit's
-/// `Fault<T>`, so a service in either can watch the other.
-///
-/// A consumer of the fault of a base contract gets the faults of all that implement it.
-///
-/// ```
-/// use nimbus_core::{Fault, consumes, event};
-///
-/// #[event]
-/// pub struct OrderPlaced {
-///     pub order_id: String,
-/// }
-///
-/// #[consumes(Fault<OrderPlaced>)]
-/// async fn alert(fault: Fault<OrderPlaced>) {
-///     for exception in &fault.exceptions {
-///         eprintln!("order {}: {}", fault.message.order_id, exception.message);
-///     }
-/// }
-/// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(description = "A handler gave up on a message.")]
-#[non_exhaustive]
-pub struct Fault<T> {
-    /// The id of this fault.
-    pub fault_id: String,
-    /// The id of the message that failed, if it had one.
-    #[serde(default)]
-    pub faulted_message_id: Option<String>,
-    /// When it failed.
-    #[serde(with = "timestamp")]
-    #[schemars(with = "String", extend("format" = "date-time"))]
-    pub timestamp: SystemTime,
-    /// What went wrong.
-    #[serde(default, deserialize_with = "null_as_default")]
-    pub exceptions: Vec<ExceptionInfo>,
-    /// The process in which it failed.
-    #[serde(default)]
-    pub host: Option<Host>,
-    /// The URNs of the message that failed. MyServiceBus leaves them out.
-    #[serde(default, deserialize_with = "null_as_default")]
-    pub fault_message_types: Vec<String>,
-    /// The message that failed.
-    pub message: T,
-}
-
-/// One error in a [`Fault`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-#[schemars(description = "One error in a fault.")]
-#[non_exhaustive]
-pub struct ExceptionInfo {
-    /// The name of the error's type, in the language of the service that failed.
-    #[serde(deserialize_with = "null_as_default")]
-    pub exception_type: String,
-    /// The error's text.
-    #[serde(deserialize_with = "null_as_default")]
-    pub message: String,
-    /// Where it was raised.
-    pub stack_trace: Option<String>,
-    /// The program or library that raised it.
-    pub source: Option<String>,
-    /// The error that caused it.
-    pub inner_exception: Option<Box<ExceptionInfo>>,
-    /// Further values that the error carried.
-    pub data: Option<Map<String, Value>>,
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Message> Message for Fault<T> {
-    type Itself = Self;
-    type Answer = ();
-    const COUNTED: Counted = Counted::Never;
-
-    fn contract() -> &'static Contract {
-        T::contract().fault_with(Some(Shape::of::<Self>()))
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Message> Event for Fault<T> {}
+use super::{Bodies, Contract, Kind, Site};
+use crate::sync::lock;
 
 impl Contract {
     /// The contract of this message's fault, where its type is not at hand to give a schema.
+    /// It serves as a base, of which only the identity is used.
     pub(super) fn any_fault(&'static self) -> &'static Contract {
         self.fault_with(None)
     }
 
     /// A generic type cannot have a `static`, so each fault's contract is made once and kept.
-    fn fault_with(&'static self, shape: Option<Shape>) -> &'static Contract {
+    pub(crate) fn fault_with(&'static self, bodies: Option<Bodies>) -> &'static Contract {
         static MADE: Mutex<BTreeMap<(usize, bool), &Contract>> = Mutex::new(BTreeMap::new());
-        let key = (std::ptr::from_ref(self).addr(), shape.is_some());
-        let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (std::ptr::from_ref(self).addr(), bodies.is_some());
+        let mut made = lock(&MADE);
         made.entry(key).or_insert_with(|| {
             let urn: &str = self.fault_urn().leak();
             Box::leak(Box::new(Contract {
@@ -119,8 +32,8 @@ impl Contract {
                 bases: &[],
                 fault_of: Some(self),
                 session_key: None,
-                shape: shape.unwrap_or(Shape {
-                    schema: schema_of::<Fault<Value>>,
+                bodies: bodies.unwrap_or(Bodies {
+                    schema: SchemaGenerator::into_root_schema_for::<Value>,
                     reply: None,
                 }),
                 docs: &["A handler gave up on a message."],
@@ -135,34 +48,5 @@ impl Contract {
                 },
             }))
         })
-    }
-}
-
-fn null_as_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}
-
-mod timestamp {
-    use std::time::SystemTime;
-
-    use serde::{Deserialize, Deserializer, Serializer, de::Error};
-
-    use crate::envelope::{format_time, parse_time};
-
-    pub(super) fn serialize<S: Serializer>(
-        time: &SystemTime,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&format_time(*time))
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<SystemTime, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        parse_time(&text)
-            .ok_or_else(|| D::Error::custom(format!("{text:?} is not a date and time")))
     }
 }

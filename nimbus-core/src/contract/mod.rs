@@ -3,13 +3,15 @@
 mod description;
 mod fault;
 pub(crate) mod gate;
+mod kind;
 mod site;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-pub use description::{Contract, ReplyShape, Shape};
-pub use fault::{ExceptionInfo, Fault};
-pub use site::Site;
+pub use description::{Bodies, Contract};
+pub(crate) use description::{Generate, ReplyBody};
+pub use kind::Kind;
+pub use site::{Location, Site};
 
 /// A type marked [`#[command]`](crate::command) or [`#[event]`](crate::event).
 ///
@@ -27,7 +29,7 @@ pub trait Message: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 
 
     /// The reply, or `()`.
     #[doc(hidden)]
-    type Answer: Answer;
+    type Answer: MaybeReply;
 
     #[doc(hidden)]
     const COUNTED: gate::Counted;
@@ -91,33 +93,39 @@ pub trait Reply: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 's
     label = "a reply needs a name and a schema on the wire",
     note = "reply with a `#[payload]` that is not generic, or with an `#[event]`; put any other value in a field of one"
 )]
-pub trait Answer: Send + 'static {
+pub trait MaybeReply: Send + 'static {
     /// How the catalog describes it.
-    const SHAPE: Option<ReplyShape>;
+    const BODY: Option<ReplyBody>;
 
     /// Sends it to whoever asked.
-    #[cfg(feature = "bus")]
-    fn deliver(&self, context: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError>;
+    fn deliver<To: Responder>(&self, to: &To) -> Result<(), To::Error>;
 }
 
 #[diagnostic::do_not_recommend]
-impl Answer for () {
-    const SHAPE: Option<ReplyShape> = None;
+impl MaybeReply for () {
+    const BODY: Option<ReplyBody> = None;
 
-    #[cfg(feature = "bus")]
-    fn deliver(&self, _: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError> {
+    fn deliver<To: Responder>(&self, _: &To) -> Result<(), To::Error> {
         Ok(())
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<R: Reply> Answer for R {
-    const SHAPE: Option<ReplyShape> = Some(ReplyShape::of::<R>());
+impl<R: Reply> MaybeReply for R {
+    const BODY: Option<ReplyBody> = Some(ReplyBody::of::<R>());
 
-    #[cfg(feature = "bus")]
-    fn deliver(&self, context: &crate::ConsumeContext) -> Result<(), crate::bus::HandlerError> {
-        context.respond(self)
+    fn deliver<To: Responder>(&self, to: &To) -> Result<(), To::Error> {
+        to.answer_with(self)
     }
+}
+
+/// What carries a reply to whoever asked.
+pub trait Responder {
+    /// Why it could not.
+    type Error;
+
+    /// Sends the reply.
+    fn answer_with<R: Reply>(&self, reply: &R) -> Result<(), Self::Error>;
 }
 
 /// A type marked [`#[endpoint]`](crate::endpoint): one logical service with one queue.
@@ -138,7 +146,7 @@ pub trait Endpoint: 'static {
     label = "not marked `#[endpoint]`, or marked `external`",
     note = "an `external` endpoint stands for a service that is written elsewhere; declare this one with `#[endpoint] pub struct Billing;`"
 )]
-pub trait Hosted {
+pub trait Hostable {
     /// The endpoint's name.
     const ENDPOINT: &'static str;
 }

@@ -1,6 +1,51 @@
 //! Where an attribute stands, in a form that is the same on every machine.
 
-use crate::catalog::Location;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::printable;
+
+/// Where something is declared.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// The Cargo package.
+    pub package: String,
+    /// The source file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The exported catalog that this came from, where it is not from the code at hand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+}
+
+impl Location {
+    /// A line of a package's source file.
+    pub fn new(package: impl Into<String>, file: impl Into<String>, line: u32) -> Self {
+        Self {
+            package: package.into(),
+            file: file.into(),
+            line,
+            origin: None,
+        }
+    }
+}
+
+/// `file:line`, as editors and terminals link it.
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&self.file))?;
+        if self.line > 0 {
+            write!(f, ":{}", self.line)?;
+        }
+        match &self.origin {
+            Some(origin) => write!(f, " (from {})", printable(origin)),
+            None => Ok(()),
+        }
+    }
+}
 
 /// What the compiler and Cargo say about the place of an attribute.
 #[doc(hidden)]

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::path::Path;
-use super::places::places;
-use super::shape::{Field, Presence, Shape, Type};
 use crate::catalog::{Catalog, Kind, MessageEntry, Schema};
+use crate::schema::path::Path;
+use crate::schema::places::places;
+use crate::schema::{Field, Presence, Shape, Type};
 
 /// A fault has the shape of the message inside it, and is in a catalog only while it is consumed.
 const FAULT_PREFIX: &str = "urn:message:MassTransit:Fault[[";

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Service;
 use crate::catalog::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry, ReplyEntry};
 use crate::contract::Contract;
+use crate::wire::schema::schemas_from;
 
 impl Catalog {
     /// The messages, endpoints and handlers of every crate that is linked into this program, sorted.
@@ -67,12 +68,12 @@ fn message(contract: &Contract) -> MessageEntry {
             .iter()
             .map(|base| base.urn.to_owned())
             .collect(),
-        schema: (contract.shape.schema)(),
+        schema: schemas_from(contract.bodies.schema),
         session_key: contract.session_key.map(str::to_owned),
-        reply: contract.shape.reply.map(|reply| ReplyEntry {
+        reply: contract.bodies.reply.map(|reply| ReplyEntry {
             name: reply.name.to_owned(),
             urn: reply.urn.to_owned(),
-            schema: (reply.schema)(),
+            schema: schemas_from(reply.schema),
         }),
         description: description(contract.docs),
         allow: contract.allow.iter().map(|&id| id.to_owned()).collect(),

@@ -2,14 +2,11 @@
 //!
 //! `inventory` promises no order, so whatever leaves this module is sorted.
 
-#[cfg(feature = "bus")]
-pub(crate) mod call;
 mod collect;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::catalog::Location;
-use crate::contract::{Contract, Site};
+use crate::contract::{Contract, Location, Site};
 
 /// A `#[command]` or an `#[event]`.
 #[derive(Debug)]
@@ -38,33 +35,30 @@ pub struct Handler {
     pub produces: &'static [fn() -> &'static Contract],
     pub draining: bool,
     pub site: Site,
-    /// For each argument that is a `State<T>`, which `T`.
-    #[cfg(feature = "bus")]
-    pub states: &'static [Option<call::StateType>],
-    #[cfg(feature = "bus")]
-    pub run: fn(crate::ConsumeContext) -> call::Running,
 }
+
+/// A [`Handler`] that is a `static`, so that the bus can refer to it too.
+#[derive(Debug)]
+pub struct Consumes(pub &'static Handler);
 
 inventory::collect!(Declared);
 inventory::collect!(Service);
-inventory::collect!(Handler);
+inventory::collect!(Consumes);
 
 impl Handler {
     pub fn location(&self) -> Location {
         self.site.location()
     }
+}
 
-    /// The id and the name of each `T` that it takes as a `State<T>`.
-    #[cfg(feature = "bus")]
-    pub fn states(&self) -> impl Iterator<Item = (std::any::TypeId, &'static str)> {
-        self.states.iter().flatten().map(|state| state())
-    }
+fn each_handler() -> impl Iterator<Item = &'static Handler> {
+    inventory::iter::<Consumes>().map(|each| each.0)
 }
 
 /// Every declared message, and each fault that something consumes or produces, by URN.
-pub fn contracts() -> Vec<&'static Contract> {
+pub(crate) fn contracts() -> Vec<&'static Contract> {
     let declared = inventory::iter::<Declared>().map(|each| &each.0);
-    let of_handlers = inventory::iter::<Handler>().flat_map(|each| [each.consumes, each.produces]);
+    let of_handlers = each_handler().flat_map(|each| [each.consumes, each.produces]);
     let of_services = inventory::iter::<Service>().flat_map(|each| [each.consumes, each.produces]);
     let mut contracts: Vec<_> = declared
         .chain(of_handlers.chain(of_services).flatten())
@@ -85,7 +79,7 @@ pub fn contracts() -> Vec<&'static Contract> {
 
 /// Every handler with its endpoint's name, which is `None` where its package has several
 /// endpoints and it names none.
-pub fn handlers() -> Vec<(Option<String>, &'static Handler)> {
+pub(crate) fn handlers() -> Vec<(Option<String>, &'static Handler)> {
     let mut hosted: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for service in inventory::iter::<Service>().filter(|each| !each.external) {
         hosted
@@ -102,7 +96,7 @@ pub fn handlers() -> Vec<(Option<String>, &'static Handler)> {
             .filter(|_| names.len() == 1)
             .map(|&only| only.to_owned()),
     };
-    let mut handlers: Vec<_> = inventory::iter::<Handler>()
+    let mut handlers: Vec<_> = each_handler()
         .map(|each| (endpoint_of(each), each))
         .collect();
     handlers
@@ -111,10 +105,10 @@ pub fn handlers() -> Vec<(Option<String>, &'static Handler)> {
 }
 
 /// The packages that registered a message, an endpoint or a handler.
-pub fn packages() -> BTreeSet<&'static str> {
+pub(crate) fn packages() -> BTreeSet<&'static str> {
     let messages = inventory::iter::<Declared>().map(|each| each.0().site.package);
     let services = inventory::iter::<Service>().map(|each| each.site.package);
-    let handlers = inventory::iter::<Handler>().map(|each| each.site.package);
+    let handlers = each_handler().map(|each| each.site.package);
     messages.chain(services).chain(handlers).collect()
 }
 

@@ -14,8 +14,7 @@ mod change;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod construct;
-#[doc(hidden)]
-pub mod ledger;
+pub(crate) mod ledger;
 mod memory;
 mod record;
 mod status;

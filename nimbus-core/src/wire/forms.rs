@@ -17,7 +17,7 @@ use super::spelling::{self, Name};
 #[macro_export]
 macro_rules! __nimbus_implement {
     ($ty:ident, $name:literal, $form_type:ty = $form:expr) => {
-        use $crate::wire::__support::{schemars as __schemars, serde as __serde};
+        use $crate::__private::wire::{schemars as __schemars, serde as __serde};
         static __FORM: $form_type = $form;
 
         #[automatically_derived]

@@ -110,11 +110,11 @@ impl<T> HoldsNone for &Probe<'_, T> {}
 #[macro_export]
 macro_rules! __nimbus_exact_writer {
     ($name:ident, $ty:ty) => {
-        fn $name<__S: $crate::wire::__support::serde::Serializer>(
+        fn $name<__S: $crate::__private::wire::serde::Serializer>(
             value: &$ty,
             serializer: __S,
         ) -> ::core::result::Result<__S::Ok, __S::Error> {
-            use $crate::wire::__support::*;
+            use $crate::__private::wire::*;
             (&Probe(value)).lend();
             serde::Serialize::serialize(value, serializer)
         }

@@ -6,27 +6,25 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use super::{decimal, map_keys};
-use crate::catalog;
+use crate::contract::Generate;
+use crate::schema;
 
 /// Marks our generators, and the patterns that [`keyable`] hides schemas in.
 const MARK: &str = "nimbus:";
 
-/// Generates the schema of one type, without making its users generic.
-pub(super) type Generate = fn(SchemaGenerator) -> Schema;
-
 /// The schemas of what `T` writes and of what it reads.
-pub fn schema_of<T: JsonSchema>() -> catalog::Schema {
-    both(SchemaGenerator::into_root_schema_for::<T>)
+pub fn schema_of<T: JsonSchema>() -> schema::Schema {
+    schemas_from(SchemaGenerator::into_root_schema_for::<T>)
 }
 
-fn both(generate: Generate) -> catalog::Schema {
+pub(crate) fn schemas_from(generate: Generate) -> schema::Schema {
     let stable = |contract: Contract| {
         let mut schema = describe(generate, contract.clone());
         drop_unstable_defaults(&mut schema, &describe(generate, contract));
         schema.sort_all_objects();
         schema
     };
-    catalog::Schema {
+    schema::Schema {
         written: stable(Contract::Serialize),
         read: stable(Contract::Deserialize),
     }

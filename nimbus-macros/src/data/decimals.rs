@@ -41,7 +41,7 @@ pub(super) fn hook(item: &mut DeriveInput, krate: &syn::Path) -> Option<TokenStr
         let conditions =
             (outer.iter().chain(&field.attrs)).filter(|attr| attr.path().is_ident("cfg"));
         let ty = &field.ty;
-        writers.push(quote!(#(#conditions)* #krate::wire::__support::exact_writer!(#name, #ty);));
+        writers.push(quote!(#(#conditions)* #krate::__private::wire::exact_writer!(#name, #ty);));
         field
             .attrs
             .push(parse_quote!(#[serde(serialize_with = #path)]));

@@ -104,7 +104,7 @@ pub(super) fn note_map_keys(item: &mut DeriveInput, krate: &syn::Path) {
         if keys.is_empty() || has_own_schema(&field.attrs) {
             continue;
         }
-        let formats = quote!([#((#krate::wire::__support::key_format::<#keys>())),*]);
+        let formats = quote!([#((#krate::__private::wire::key_format::<#keys>())),*]);
         field
             .attrs
             .push(parse_quote!(#[schemars(extend("x-keys" = #formats))]));
@@ -124,7 +124,7 @@ fn has_own_schema(attrs: &[Attribute]) -> bool {
 }
 
 fn any_json(root: &str) -> String {
-    format!("{root}::wire::__support::Value")
+    format!("{root}::__private::wire::Value")
 }
 
 fn is_option(ty: &Type) -> bool {

@@ -53,7 +53,7 @@ pub(crate) fn derive(item: &DeriveInput) -> syn::Result<TokenStream> {
         .or(serde.read("rename"));
     let name = renamed.map_or_else(|| ident.unraw().to_string(), |name| name.value());
     let description = attrs::description(&item.attrs);
-    let support = quote!(#krate::wire::__support);
+    let support = quote!(#krate::__private::wire);
 
     let mut allow = allow_deprecated(&item.attrs);
     let mut error = None;

@@ -83,7 +83,7 @@ fn with_own_form(mut item: DeriveInput, krate: &syn::Path, options: &Options) ->
     let names = options.enum_names.then(|| quote!(names,));
     quote! {
         #(#errors)*
-        #[derive(#krate::wire::__support::WireForm)]
+        #[derive(#krate::__private::wire::WireForm)]
         #[wire_form(#names #krate)]
         #item
     }
@@ -139,7 +139,7 @@ fn with_derives(mut item: DeriveInput, krate: &syn::Path) -> TokenStream {
         // A derive sees the item as it is before the attributes below it have run.
         Some(copy) if schema.is_some() => quote! {
             #[derive(#schema)]
-            #[#krate::wire::__support::replace_with(#[derive(#serialize #deserialize)] #item)]
+            #[#krate::__private::wire::replace_with(#[derive(#serialize #deserialize)] #item)]
             #copy
         },
         _ => quote!(#[derive(#serialize #deserialize #schema)] #item),

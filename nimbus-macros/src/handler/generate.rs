@@ -34,7 +34,7 @@ pub(super) fn registration(
     });
     let endpoint = options.endpoint.as_ref().map_or_else(
         || quote!(None),
-        |endpoint| quote!(Some(<#endpoint as #krate::__private::Hosted>::ENDPOINT)),
+        |endpoint| quote!(Some(<#endpoint as #krate::__private::Hostable>::ENDPOINT)),
     );
     let site = package::site(krate);
     let dispatch = dispatch(krate, messages, function);
@@ -54,7 +54,7 @@ pub(super) fn registration(
     }
 }
 
-/// The fields of `Handler` that exist only with the bus.
+/// The fields of `Callable`, which exists only with the bus.
 fn dispatch(krate: &syn::Path, messages: &[Type], function: &Function) -> TokenStream {
     let ident = &function.signature.ident;
     let [call, context, handler] =

@@ -56,7 +56,7 @@ impl Message {
                     bases: &[#(<#bases as #krate::Message>::contract),*],
                     fault_of: ::core::option::Option::None,
                     session_key: #session_key,
-                    shape: #krate::__private::Shape::of::<#ident>(),
+                    bodies: #krate::__private::Bodies::of::<#ident>(),
                     docs: #docs,
                     allow: &[#(#allow),*],
                     rust_type: #rust_type,

@@ -132,7 +132,7 @@ pub(super) fn accept(findings: impl IntoIterator<Item = Finding>) -> Result<(), 
     let mut conflicts = Vec::new();
     for finding in findings {
         if finding.is_conflict() {
-            conflicts.push(nimbus_core::catalog::printable(&finding.message).into_owned());
+            conflicts.push(nimbus_core::__tooling::text::printable(&finding.message).into_owned());
         } else {
             tracing::warn!("{finding}");
         }

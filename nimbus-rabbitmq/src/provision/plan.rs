@@ -158,7 +158,7 @@ impl fmt::Display for Change {
             f,
             "{sign} {:<8} {}",
             self.kind,
-            nimbus_core::catalog::printable(&self.name)
+            nimbus_core::__tooling::text::printable(&self.name)
         )
     }
 }
@@ -174,7 +174,7 @@ impl fmt::Display for Finding {
             f,
             "{severity}[{}]: {}",
             self.id,
-            nimbus_core::catalog::printable(&self.message)
+            nimbus_core::__tooling::text::printable(&self.message)
         )
     }
 }

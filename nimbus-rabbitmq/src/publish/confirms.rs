@@ -21,7 +21,7 @@ pub(super) struct Publish {
     pub(super) properties: BasicProperties,
 }
 
-pub(super) enum Answer {
+pub(super) enum Fate {
     Taken,
     /// No queue took a mandatory message.
     Returned,
@@ -92,7 +92,7 @@ impl<'a> Confirms<'a> {
     }
 
     /// The next answers, once there are any. Cancel safe.
-    pub(super) async fn answers(&mut self) -> Vec<(u64, Answer)> {
+    pub(super) async fn answers(&mut self) -> Vec<(u64, Fate)> {
         loop {
             if self.fenced == 0 && !self.seen.is_empty() {
                 self.fenced = self.seen.len();
@@ -119,7 +119,7 @@ impl<'a> Confirms<'a> {
     }
 }
 
-fn answer(confirmed: Confirmed, returns: &mut VecDeque<BasicReturnMessage>) -> Answer {
+fn answer(confirmed: Confirmed, returns: &mut VecDeque<BasicReturnMessage>) -> Fate {
     let returned = confirmed.identity.and_then(|(exchange, bytes)| {
         let at = returns
             .iter()
@@ -127,9 +127,9 @@ fn answer(confirmed: Confirmed, returns: &mut VecDeque<BasicReturnMessage>) -> A
         returns.remove(at)
     });
     match confirmed.confirmation {
-        Err(error) => Answer::Unknown(error.into()),
-        Ok(_) if returned.is_some() => Answer::Returned,
-        Ok(Confirmation::Ack(_)) => Answer::Taken,
-        Ok(_) => Answer::Rejected,
+        Err(error) => Fate::Unknown(error.into()),
+        Ok(_) if returned.is_some() => Fate::Returned,
+        Ok(Confirmation::Ack(_)) => Fate::Taken,
+        Ok(_) => Fate::Rejected,
     }
 }

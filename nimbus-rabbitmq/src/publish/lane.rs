@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 
 use super::Job;
 use super::backlog::Backlog;
-use super::confirms::{Answer, Confirms, Publish};
+use super::confirms::{Confirms, Fate, Publish};
 use super::target::{Known, Target};
 use crate::connection::Connection;
 use crate::failure::{
@@ -181,14 +181,10 @@ impl Lane {
         Ok(())
     }
 
-    fn settle(
-        &mut self,
-        answers: Vec<(u64, Answer)>,
-        known: &mut Known<'_>,
-    ) -> Result<(), Failure> {
+    fn settle(&mut self, answers: Vec<(u64, Fate)>, known: &mut Known<'_>) -> Result<(), Failure> {
         let mut failure: Option<Failure> = None;
         for (id, answer) in answers {
-            if let Answer::Unknown(why) = answer {
+            if let Fate::Unknown(why) = answer {
                 failure = failure.filter(|first| first.code.is_some()).or(Some(why));
                 continue;
             }
@@ -197,13 +193,13 @@ impl Lane {
             };
             self.suspects = self.suspects.saturating_sub(1);
             match (answer, &job.target) {
-                (Answer::Taken, _) => job.finish(Ok(())),
-                (Answer::Returned, Target::Aside(name)) if job.strikes == 0 => {
+                (Fate::Taken, _) => job.finish(Ok(())),
+                (Fate::Returned, Target::Aside(name)) if job.strikes == 0 => {
                     known.forget(name);
                     job.strikes += 1;
                     self.backlog.jobs.push_front(job);
                 }
-                (Answer::Returned, _) => unrouted(*job),
+                (Fate::Returned, _) => unrouted(*job),
                 // Its owner has stopped reading it, so trying again would never end.
                 (_, Target::Exchange(name) | Target::Queue(name)) => {
                     tracing::warn!(

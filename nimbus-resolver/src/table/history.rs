@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use nimbus_core::__tooling::ledger::State;
 use nimbus_core::Result;
-use nimbus_core::store::ledger::State;
 use nimbus_core::store::{Action, ActionKind, Attempt};
 use serde::{Deserialize, Serialize};
 

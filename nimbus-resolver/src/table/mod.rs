@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
+use nimbus_core::__tooling::ledger::{Entry, State};
 use nimbus_core::Result;
-use nimbus_core::store::ledger::{Entry, State};
 use nimbus_core::store::{Arrival, Status};
 
 use crate::db::{Row, Transaction, Value, values};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use nimbus_core::__tooling::ledger::Entry;
 use nimbus_core::Result;
-use nimbus_core::store::ledger::Entry;
 use nimbus_core::store::{Action, ActionKind, Query, Status, StoreError};
 
 use crate::SqlStore;

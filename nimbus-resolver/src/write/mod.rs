@@ -8,8 +8,8 @@ mod working_set;
 
 use std::collections::HashMap;
 
+use nimbus_core::__tooling::ledger::{Effect, Entry};
 use nimbus_core::Result;
-use nimbus_core::store::ledger::{Effect, Entry};
 use nimbus_core::store::{Action, Admission, Change};
 
 use crate::db::Database;

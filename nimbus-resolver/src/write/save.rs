@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use nimbus_core::__tooling::ledger::{Entry, State};
 use nimbus_core::Result;
 use nimbus_core::store::Status;
-use nimbus_core::store::ledger::{Entry, State};
 
 use crate::db::{Transaction, Value, values};
 use crate::table::key::{digest, escape, key};

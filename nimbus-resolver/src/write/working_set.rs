@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use nimbus_core::__tooling::ledger::Ledger;
 use nimbus_core::Result;
-use nimbus_core::store::ledger::Ledger;
 
 use super::save::{Before, Changes};
 use crate::db::{Database, Transaction, Value, values};

@@ -206,7 +206,7 @@ pair! { widened_in_a_message_that_contains_itself
 
 /// The old version always writes the field, but it accepts bodies from before the field was added.
 mod default_removed {
-    use nimbus_core::evolution::Direction;
+    use nimbus_core::__tooling::evolution::Direction;
 
     use crate::pair::{expect, sent};
 

@@ -1,8 +1,8 @@
 //! What the lock remembers, and what it makes of a part of the system.
 
+use nimbus_core::__tooling::evolution::{Lock, LockCheck, View, check_lock};
+use nimbus_core::__tooling::schema_of;
 use nimbus_core::catalog::{Catalog, Location, MessageEntry};
-use nimbus_core::evolution::{Lock, LockCheck, View, check_lock};
-use nimbus_core::wire::schema_of;
 
 use crate::pair::{brief, catalog, locked, sent};
 

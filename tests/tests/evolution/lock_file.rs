@@ -1,6 +1,6 @@
 //! The lock's format, and files that are not a clean one.
 
-use nimbus_core::evolution::{Lock, View, check_lock};
+use nimbus_core::__tooling::evolution::{Lock, View, check_lock};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -1,8 +1,8 @@
 //! Changes to a message's identity, bases, reply and session key.
 
+use nimbus_core::__tooling::envelope::session_key;
+use nimbus_core::__tooling::evolution::{Direction, First};
 use nimbus_core::catalog::{Catalog, ConsumerEntry};
-use nimbus_core::envelope::session_key;
-use nimbus_core::evolution::{Direction, First};
 use nimbus_core::{Message, Reply, Request, command, event, payload};
 
 use crate::pair::{catalog, expect, sent};

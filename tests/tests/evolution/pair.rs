@@ -3,9 +3,11 @@
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
+use nimbus_core::__tooling::envelope::{Draft, encode_body};
+use nimbus_core::__tooling::evolution::{
+    Consequence, Diff, Direction, Lock, Part, View, check_lock, diff,
+};
 use nimbus_core::catalog::Catalog;
-use nimbus_core::envelope::{Draft, encode_body};
-use nimbus_core::evolution::{Diff, Direction, Lock, Outcome, Part, View, check_lock, diff};
 use nimbus_core::{Envelope, Limits, Message};
 
 /// A test on two versions of the event `M`: its fields, then the types that they need.
@@ -244,9 +246,9 @@ fn confirm(readings: &[(Direction, Reading)], verdict: &Diff) {
             .filter(|effect| effect.direction == direction)
             .map(|effect| effect.outcome)
             .collect();
-        let came_true = |outcome: &Outcome| match outcome {
-            Outcome::Fails => fails,
-            Outcome::Misreads => misreads,
+        let came_true = |outcome: &Consequence| match outcome {
+            Consequence::Fails => fails,
+            Consequence::Misreads => misreads,
             _ => fails || misreads,
         };
         assert!(

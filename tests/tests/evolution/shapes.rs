@@ -1,10 +1,11 @@
 //! The normal form, and what it makes of schemas that our macros would not write.
 
+use nimbus_core::__tooling::evolution::{Diff, diff};
+use nimbus_core::__tooling::schema::{Presence, Scalar, Tagging, Type};
+use nimbus_core::__tooling::schema::{Shape, unreadable};
+use nimbus_core::__tooling::schema_of;
 use nimbus_core::catalog::{Catalog, MessageEntry, Schema};
-use nimbus_core::evolution::shape::{Presence, Scalar, Tagging, Type};
-use nimbus_core::evolution::{Diff, Shape, diff, unreadable};
 use nimbus_core::payload;
-use nimbus_core::wire::schema_of;
 use serde_json::{Value, json};
 
 use crate::pair::brief;

@@ -1,9 +1,9 @@
 //! Who is affected, and in which order to deploy.
 
+use nimbus_core::__tooling::evolution::{First, diff};
+use nimbus_core::__tooling::schema_of;
 use nimbus_core::catalog::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry};
-use nimbus_core::evolution::{First, diff};
 use nimbus_core::payload;
-use nimbus_core::wire::schema_of;
 
 use crate::pair::{brief, catalog, expect};
 
@@ -49,7 +49,7 @@ fn the_manual_shows_the_real_output() {
 
 #[test]
 fn the_manual_lists_every_kind_of_change() {
-    for change in nimbus_core::evolution::Change::ALL {
+    for change in nimbus_core::__tooling::evolution::ChangeKind::ALL {
         assert!(
             MANUAL.contains(&format!("`{}`", change.id())),
             "{}",

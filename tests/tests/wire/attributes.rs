@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use nimbus_core::__tooling::schema_of;
 use nimbus_core::payload;
-use nimbus_core::wire::schema_of;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::json;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::{Duration, UNIX_EPOCH};
 
-use nimbus_core::envelope::{Draft, canonical_key, format_time, new_id, session_key};
+use nimbus_core::__tooling::envelope::{Draft, canonical_key, format_time, new_id, session_key};
 use nimbus_core::{Envelope, Host, Limits};
 use serde_json::json;
 use uuid::Uuid;

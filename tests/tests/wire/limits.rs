@@ -1,6 +1,6 @@
 //! The sender and the receiver draw the line in the same place.
 
-use nimbus_core::envelope::{Draft, encode_body};
+use nimbus_core::__tooling::envelope::{Draft, encode_body};
 use nimbus_core::{Envelope, Limits, ReadError, WriteError, payload};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! `docs/wire.md` shows what the code really does.
 
-use nimbus_core::envelope::{Draft, encode_body, parse_time};
+use nimbus_core::__tooling::envelope::{Draft, encode_body, parse_time};
 use nimbus_core::{Limits, payload};
 use rust_decimal::Decimal;
 

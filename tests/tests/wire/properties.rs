@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use chrono::{DateTime, Utc};
-use nimbus_core::envelope::{Draft, encode_body, format_time, new_id, parse_time, session_key};
+use nimbus_core::__tooling::envelope::{
+    Draft, encode_body, format_time, new_id, parse_time, session_key,
+};
 use nimbus_core::wire::{Base64, TimeSpan};
 use nimbus_core::{Envelope, Headers, Limits, ReadError, payload};
 use proptest::collection::{btree_map, vec};

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, NaiveDate, Utc};
+use nimbus_core::__tooling::schema_of;
 use nimbus_core::payload;
-use nimbus_core::wire::{Base64, TimeSpan, schema_of};
+use nimbus_core::wire::{Base64, TimeSpan};
 use rust_decimal::Decimal;
 use serde_json::json;
 use uuid::Uuid;
@@ -14,7 +15,7 @@ use crate::enums::{Carrier, Stage};
 use crate::support::validate;
 
 fn fresh_id() -> Uuid {
-    nimbus_core::envelope::new_id().parse().unwrap()
+    nimbus_core::__tooling::envelope::new_id().parse().unwrap()
 }
 
 fn today() -> NaiveDate {

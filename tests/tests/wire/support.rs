@@ -2,8 +2,8 @@ use std::fmt::Debug;
 use std::path::PathBuf;
 
 use nimbus_core::__private::schemars::JsonSchema;
-use nimbus_core::envelope::encode_body;
-use nimbus_core::wire::schema_of;
+use nimbus_core::__tooling::envelope::encode_body;
+use nimbus_core::__tooling::schema_of;
 use nimbus_core::{Envelope, Limits, ReadError, WriteError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::{Outcome, files, source::CatalogSource};
+use crate::{Exit, files, source::CatalogSource};
 use document::{Document, Info};
 
 /// Describe the system as an AsyncAPI 3 document
@@ -45,7 +45,7 @@ enum Syntax {
     Yaml,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let catalog = args.source.load()?;
     let mut services = services::services(&catalog);
     if let Some(wanted) = &args.endpoint {
@@ -77,5 +77,5 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         Syntax::Yaml => serde_saphyr::to_string(&document)?,
     };
     files::write_or_print(args.output_file.as_deref(), text.as_bytes())?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }

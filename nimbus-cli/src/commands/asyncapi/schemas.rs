@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use nimbus_core::__tooling::schema::definition_name;
 use nimbus_core::catalog::Schema;
-use nimbus_core::evolution::shape::definition_name;
 use serde_json::{Map, Value, json};
 
 use super::ids::Ids;

@@ -14,7 +14,7 @@ use anyhow::Result;
 
 use crate::contracts::Contracts;
 use crate::generated::{Destination, Generated};
-use crate::{Outcome, source::CatalogSource};
+use crate::{Exit, source::CatalogSource};
 use model::Model;
 
 /// Write the contracts as C# or Java records
@@ -61,7 +61,7 @@ struct Common {
 /// Source texts, by path.
 type Sources = BTreeMap<String, String>;
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     match args.language {
         Language::Csharp(common) => {
             common.write(csharp::EXTENSION, |model| Ok(csharp::sources(model)))
@@ -80,7 +80,7 @@ impl Common {
         &self,
         extension: &'static str,
         sources: impl FnOnce(&Model) -> Result<Sources>,
-    ) -> Result<Outcome> {
+    ) -> Result<Exit> {
         let catalog = self.source.load()?;
         let model = contracts::model(&Contracts::of(&catalog))?;
         let mut files = sources(&model)?;

@@ -1,6 +1,6 @@
 //! The types to generate, in the terms that C# and Java share.
 
-use nimbus_core::evolution::shape::Scalar;
+use nimbus_core::__tooling::schema::Scalar;
 
 /// A position in [`Model::declarations`].
 pub(super) type Id = usize;

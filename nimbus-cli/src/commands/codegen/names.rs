@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use nimbus_core::evolution::shape::fold;
+use nimbus_core::__tooling::schema::fold;
 
 use super::model::{Id, Kind, Member, Model, Variant};
 use super::spelling::{first_free, pascal};

@@ -1,6 +1,6 @@
 //! Identifiers from any text, and the pieces of a source file that both languages have.
 
-use nimbus_core::catalog::printable;
+use nimbus_core::__tooling::text::printable;
 
 /// What both C# and Java take in an identifier.
 fn is_word_character(character: char) -> bool {

@@ -1,9 +1,7 @@
 //! A search, as it stands in a URL.
 
-use nimbus_core::{
-    envelope::{canonical_key, format_time},
-    store::Query,
-};
+use nimbus_core::__tooling::envelope::{canonical_key, format_time};
+use nimbus_core::store::Query;
 
 use super::{page::Problem, params::Params};
 use crate::commands::resolver::filter::parse_when;

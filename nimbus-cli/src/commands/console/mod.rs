@@ -23,7 +23,7 @@ use tokio::net::TcpListener;
 
 use self::{access::Access, catalog::Catalogs, page::Problem};
 use super::resolver::StoreArgs;
-use crate::{Outcome, output};
+use crate::{Exit, output};
 
 /// Serve a web page to watch a store, and to resubmit and skip its messages
 #[derive(Debug, clap::Args)]
@@ -70,7 +70,7 @@ impl Console {
     }
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let token = access::Token::load(args.token_file.as_deref())?;
     let access = Access::new(args.bind, &args.hosts, token)?;
     let url = args.store.url();
@@ -96,7 +96,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     })
 }
 
-async fn serve(console: Console, address: SocketAddr) -> Result<Outcome> {
+async fn serve(console: Console, address: SocketAddr) -> Result<Exit> {
     let listener = TcpListener::bind(address).await.with_context(|| {
         format!("cannot listen on {address} (--bind and --port choose another place)")
     })?;
@@ -107,5 +107,5 @@ async fn serve(console: Console, address: SocketAddr) -> Result<Outcome> {
     }
     output::note("Press Ctrl-C to stop it.");
     axum::serve(listener, server::routes(Arc::new(console))).await?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }

@@ -7,11 +7,12 @@ use std::{
 };
 
 use anyhow::Result;
-use nimbus_core::catalog::{Catalog, Kind, Party};
+use nimbus_core::__tooling::Party;
+use nimbus_core::catalog::{Catalog, Kind};
 use serde::Serialize;
 
 use super::list::{manner, titles};
-use crate::{Outcome, files, source::CatalogSource};
+use crate::{Exit, files, source::CatalogSource};
 
 /// Draw who sends and who consumes what, for Mermaid or Graphviz
 #[derive(Debug, clap::Args)]
@@ -69,7 +70,7 @@ struct Edge {
     label: Option<String>,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let graph = Graph::of(&args.source.load()?);
     let document = match args.format {
         Format::Mermaid => mermaid::draw(&graph),
@@ -77,7 +78,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         Format::Json => serde_json::to_string_pretty(&graph)? + "\n",
     };
     files::write_or_print(args.output.as_deref(), document.as_bytes())?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }
 
 impl Graph {

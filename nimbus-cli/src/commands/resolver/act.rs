@@ -11,7 +11,7 @@ use serde_json::json;
 use super::StoreArgs;
 use super::filter::{Filter, blocker_of, canonical, explain_nothing, records_of};
 use super::view::{clip, messages};
-use crate::Outcome;
+use crate::Exit;
 use crate::output::{self, Output};
 
 #[derive(Debug, clap::Args)]
@@ -36,7 +36,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn run(self, kind: ActionKind) -> Result<Outcome> {
+    pub(super) fn run(self, kind: ActionKind) -> Result<Exit> {
         self.store.run(async |store| {
             let query = self.filter.query(store).await?;
             let selection = match &self.id {
@@ -72,7 +72,7 @@ impl Request {
                 }
                 text
             })?;
-            Ok(Outcome::findings_if(acted == 0))
+            Ok(Exit::findings_if(acted == 0))
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
-use nimbus_core::envelope::{canonical_key, parse_time};
+use nimbus_core::__tooling::envelope::{canonical_key, parse_time};
 use nimbus_core::store::{Query, Status, Store, StoreError, Summary};
 use nimbus_resolver::SqlStore;
 

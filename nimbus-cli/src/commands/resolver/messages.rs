@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::filter::{Filter, explain_nothing};
 use super::{StoreArgs, view};
-use crate::Outcome;
+use crate::Exit;
 use crate::output::Output;
 
 /// List the messages in a store, newest first
@@ -29,7 +29,7 @@ pub(crate) struct Args {
     filter: Filter,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     args.store.run(async |store| {
         let limit = args.limit as usize;
         let mut query = args.filter.query(store).await?;
@@ -52,6 +52,6 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
         if page.is_empty() {
             explain_nothing(store, &query).await?;
         }
-        Ok(Outcome::Fine)
+        Ok(Exit::Fine)
     })
 }

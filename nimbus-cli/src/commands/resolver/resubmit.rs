@@ -2,7 +2,7 @@ use anyhow::Result;
 use nimbus_core::store::ActionKind;
 
 use super::act::Request;
-use crate::Outcome;
+use crate::Exit;
 
 /// Run failed messages again, and release what waits behind them
 #[derive(Debug, clap::Args)]
@@ -15,6 +15,6 @@ pub(crate) struct Args {
     request: Request,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     args.request.run(ActionKind::Resubmit)
 }

@@ -3,7 +3,7 @@ use std::io::IsTerminal;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use nimbus_core::envelope::format_time;
+use nimbus_core::__tooling::envelope::format_time;
 use nimbus_core::store::{Query, Record, Status, Store, Summary};
 use nimbus_core::wire::Base64;
 use nimbus_resolver::SqlStore;
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::StoreArgs;
 use super::filter::{blocker_of, records_of};
 use super::view::{self, clip};
-use crate::Outcome;
+use crate::Exit;
 use crate::output::{self, Output, printable};
 
 /// How many of the messages behind a failure are listed.
@@ -51,10 +51,10 @@ struct Shown {
     blocked_by: Option<String>,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let shown = args.store.run(async |store| load(store, &args).await)?;
     let Some(first) = shown.first() else {
-        return Ok(Outcome::Findings);
+        return Ok(Exit::Findings);
     };
     if !args.raw {
         let records = Vec::from_iter(shown.iter().map(Shown::json));
@@ -66,7 +66,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     } else {
         output::raw(&first.record.bytes)?;
     }
-    Ok(Outcome::Fine)
+    Ok(Exit::Fine)
 }
 
 async fn load(store: &SqlStore, args: &Args) -> Result<Vec<Shown>> {

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use nimbus_core::envelope::format_time;
+use nimbus_core::__tooling::envelope::format_time;
 use nimbus_core::store::Summary;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use nimbus_core::evolution::shape::{Mode, Scalar, Shape, Type, fold};
+use nimbus_core::__tooling::schema::{Mode, Scalar, Shape, Type, fold};
 use serde::Serialize;
 
 use super::json::{self, shown, under};

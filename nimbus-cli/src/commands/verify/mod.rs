@@ -9,12 +9,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use nimbus_core::{Envelope, ReadError, envelope::as_guid};
+use nimbus_core::__tooling::envelope::as_guid;
+use nimbus_core::{Envelope, ReadError};
 use serde::Serialize;
 
 use crate::contracts::Contracts;
 use crate::output::{Output, printable};
-use crate::{Outcome, files, source::CatalogSource};
+use crate::{Exit, files, source::CatalogSource};
 pub(super) use body::check_body;
 use body::{Finding, Severity};
 
@@ -53,7 +54,7 @@ struct Checked {
     findings: Vec<Finding>,
 }
 
-pub(crate) fn run(args: Args) -> Result<Outcome> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     // Before the catalog, which may take a build.
     let paths = expand(&args.files)?;
     let catalog = args.source.load()?;
@@ -71,7 +72,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
     }
     ensure!(unreadable.is_empty(), "{}", unreadable.join("\nerror: "));
     let mut findings = report.files.iter().flat_map(|file| &file.findings);
-    Ok(Outcome::findings_if(
+    Ok(Exit::findings_if(
         findings.any(|finding| args.strict || finding.is_error()),
     ))
 }

@@ -1,6 +1,6 @@
 //! Checks structs and maps.
 
-use nimbus_core::evolution::shape::{Field, Mode, Presence, Scalar, Struct, Type};
+use nimbus_core::__tooling::schema::{Field, Mode, Presence, Scalar, Struct, Type};
 
 use super::body::{Checker, Finding, answering};
 use super::json::{Member, under};

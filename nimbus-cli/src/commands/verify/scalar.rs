@@ -1,8 +1,8 @@
 //! Values with no parts. The bus's own reader judges them, so that the two cannot disagree.
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+use nimbus_core::__tooling::schema::Scalar;
 use nimbus_core::Envelope;
-use nimbus_core::evolution::shape::Scalar;
 use nimbus_core::wire::{Base64, TimeSpan};
 use rust_decimal::Decimal;
 use uuid::Uuid;

@@ -1,6 +1,6 @@
 //! Checks enums, in each of serde's taggings.
 
-use nimbus_core::evolution::shape::{Enum, Mode, Tagging, Variant};
+use nimbus_core::__tooling::schema::{Enum, Mode, Tagging, Variant};
 
 use super::body::{Checker, Finding, answering};
 use super::json::{self, Member, under};

@@ -8,9 +8,10 @@ use foldhash::HashMap;
 use crate::Envelope;
 use crate::bus::Retry;
 use crate::bus::compose::Sender;
+use crate::bus::dispatch::Handler;
 use crate::bus::shared::Shared;
 use crate::contract::Contract;
-use crate::registry::{self, Handler};
+use crate::registry;
 
 pub(crate) struct Hosted {
     pub(crate) shared: Arc<Shared>,

@@ -1,8 +1,6 @@
 use super::{Index, Rule, Severity, Violation};
-use crate::{
-    catalog::Schema,
-    evolution::shape::{Mode, Presence, Scalar, Shape, Tagging, Type},
-};
+use crate::catalog::Schema;
+use crate::schema::{Mode, Presence, Scalar, Shape, Tagging, Type};
 
 pub(super) static RULE: Rule = Rule {
     id: "invalid-session-key",

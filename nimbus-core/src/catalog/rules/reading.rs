@@ -2,10 +2,10 @@
 
 use std::{collections::HashMap, ptr};
 
-use crate::{
-    catalog::{Schema, printable},
-    evolution::{self, Shape},
-};
+use crate::catalog::Schema;
+use crate::schema::reading::mismatches;
+use crate::schema::{Mismatch, Shape};
+use crate::text::printable;
 
 /// Keeps each reader's normal form, because one base has many children.
 #[derive(Default)]
@@ -22,8 +22,8 @@ impl Readings {
         }
         let known = self.readers.entry(ptr::from_ref(reader));
         let reader = known.or_insert_with(|| Shape::of(reader));
-        let mismatches = evolution::mismatches(&Shape::of(writer), reader);
-        let line = |each: &evolution::Mismatch| printable(&each.to_string()).into_owned();
+        let mismatches = mismatches(&Shape::of(writer), reader);
+        let line = |each: &Mismatch| printable(&each.to_string()).into_owned();
         mismatches.iter().map(line).collect()
     }
 }

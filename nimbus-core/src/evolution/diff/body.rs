@@ -2,10 +2,10 @@
 
 use super::message::Comparison;
 use super::wording::describe;
-use super::{Change, Direction, Effect, Outcome, Part};
+use super::{ChangeKind, Consequence, Direction, Effect, Part};
 use crate::evolution::contract::Body;
-use crate::evolution::reading::{Cause, Gap, Harm, gaps};
-use crate::evolution::shape::{Mode, Shape};
+use crate::schema::reading::{Cause, Gap, Harm, gaps};
+use crate::schema::{Mode, Shape};
 
 impl Comparison<'_> {
     pub(super) fn bodies(&mut self) {
@@ -60,7 +60,7 @@ impl Comparison<'_> {
                     .and_then(|harm| self.on_readers(direction, part, harm, None))
                 {
                     self.report(
-                        Change::FieldNameReused,
+                        ChangeKind::FieldNameReused,
                         part,
                         &key.path.to_string(),
                         summary.clone(),
@@ -118,10 +118,10 @@ impl Comparison<'_> {
     ) -> Option<Effect> {
         let outcome = match harm {
             Harm::None => return None,
-            Harm::IfStrict | Harm::Unknown => Outcome::Unknown,
-            Harm::Silent => Outcome::Misreads,
-            Harm::FailsOrSilent => Outcome::FailsOrMisreads,
-            Harm::Fails => Outcome::Fails,
+            Harm::IfStrict | Harm::Unknown => Consequence::Unknown,
+            Harm::Silent => Consequence::Misreads,
+            Harm::FailsOrSilent => Consequence::FailsOrMisreads,
+            Harm::Fails => Consequence::Fails,
         };
         let mut effect = self.effect(direction, part, outcome);
         let (parties, contract) = (
@@ -151,14 +151,14 @@ impl Comparison<'_> {
         self.findings.retain(|finding| {
             !matches!(
                 finding.change,
-                Change::OptionalFieldAdded | Change::OptionalFieldRemoved
+                ChangeKind::OptionalFieldAdded | ChangeKind::OptionalFieldRemoved
             ) || !broken.contains(&(finding.part, finding.path.clone()))
         });
         for finding in &mut self.findings {
-            if let (Change::TypeChanged, [only]) = (finding.change, &finding.effects[..]) {
+            if let (ChangeKind::TypeChanged, [only]) = (finding.change, &finding.effects[..]) {
                 finding.change = match only.direction {
-                    Direction::OldReadsNew => Change::TypeWidened,
-                    Direction::NewReadsOld => Change::TypeNarrowed,
+                    Direction::OldReadsNew => ChangeKind::TypeWidened,
+                    Direction::NewReadsOld => ChangeKind::TypeNarrowed,
                 };
             }
         }

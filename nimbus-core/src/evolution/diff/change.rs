@@ -6,11 +6,11 @@ macro_rules! changes {
     ($($name:ident = $id:literal, $meaning:literal, $advice:literal;)*) => {
         /// A kind of change. Whether it breaks anyone depends on the case.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum Change {
+        pub enum ChangeKind {
             $(#[doc = $meaning] $name,)*
         }
 
-        impl Change {
+        impl ChangeKind {
             /// Every kind.
             pub const ALL: &[Self] = &[$(Self::$name,)*];
 
@@ -128,7 +128,7 @@ changes! {
         "test each version's bytes against the other; `#[schemars(with = \"...\")]` describes what a custom codec writes";
 }
 
-impl Serialize for Change {
+impl Serialize for ChangeKind {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.id())
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Change;
+use super::ChangeKind;
 use crate::evolution::parties::Endpoints;
 
 /// Every change between two versions of a catalog.
@@ -23,7 +23,7 @@ pub struct Diff {
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
     /// Its kind.
-    pub change: Change,
+    pub change: ChangeKind,
     /// Whether it has any effect.
     pub breaking: bool,
     /// The message's name.
@@ -58,7 +58,7 @@ pub struct Effect {
     /// Which version reads which.
     pub direction: Direction,
     /// What happens.
-    pub outcome: Outcome,
+    pub outcome: Consequence,
     /// The endpoints that read, as far as the catalog knows them.
     pub readers: Endpoints,
     /// The endpoints that write, as far as the catalog knows them.
@@ -78,7 +78,7 @@ pub enum Direction {
 /// What happens to a reader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Outcome {
+pub enum Consequence {
     /// The checker cannot tell.
     Unknown,
     /// It reads the message, but a value is lost or wrong.

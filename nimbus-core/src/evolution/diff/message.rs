@@ -1,9 +1,9 @@
 //! Compares two versions of one message: all but the bodies' fields.
 
-use super::{Change, Direction, Effect, Finding, Outcome, Part, Version};
+use super::{ChangeKind, Consequence, Direction, Effect, Finding, Part, Version};
 use crate::evolution::contract::Contract;
 use crate::evolution::parties::Endpoints;
-use crate::evolution::shape::fold;
+use crate::schema::fold;
 
 /// Each pair is the old version, then the new.
 pub(super) struct Comparison<'a> {
@@ -26,7 +26,7 @@ impl<'a> Comparison<'a> {
 
     pub(super) fn added(mut self) -> Vec<Finding> {
         self.report(
-            Change::MessageAdded,
+            ChangeKind::MessageAdded,
             Part::Message,
             "",
             "was added".to_owned(),
@@ -36,10 +36,10 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn removed(mut self) -> Vec<Finding> {
-        let mut effect = self.effect(Direction::NewReadsOld, Part::Message, Outcome::Misses);
+        let mut effect = self.effect(Direction::NewReadsOld, Part::Message, Consequence::Misses);
         effect.readers = self.systems.0.parties.consumers(&self.contracts.0.urn);
         self.report(
-            Change::MessageRemoved,
+            ChangeKind::MessageRemoved,
             Part::Message,
             "",
             "was removed".to_owned(),
@@ -73,23 +73,28 @@ impl<'a> Comparison<'a> {
         let (old, new) = self.contracts;
         if old.urn != new.urn {
             let summary = format!("changed its URN from {} to {}", old.urn, new.urn);
-            self.both_ways(Change::UrnChanged, Part::Message, &summary, Outcome::Misses);
+            self.both_ways(
+                ChangeKind::UrnChanged,
+                Part::Message,
+                &summary,
+                Consequence::Misses,
+            );
         } else if old.topic != new.topic {
             let summary = format!("changed its topic from {} to {}", old.topic, new.topic);
             self.both_ways(
-                Change::TopicChanged,
+                ChangeKind::TopicChanged,
                 Part::Message,
                 &summary,
-                Outcome::Misses,
+                Consequence::Misses,
             );
         }
         if old.kind != new.kind {
             let summary = format!("changed its kind from {} to {}", old.kind, new.kind);
             self.both_ways(
-                Change::KindChanged,
+                ChangeKind::KindChanged,
                 Part::Message,
                 &summary,
-                Outcome::DisagreesOnKind,
+                Consequence::DisagreesOnKind,
             );
         }
     }
@@ -103,9 +108,9 @@ impl<'a> Comparison<'a> {
             ..comparison.effect(Direction::OldReadsNew, Part::Message, outcome)
         };
         for base in old.bases.iter().filter(|base| !new.bases.contains(base)) {
-            let effect = to_consumers_of(self, base, Outcome::Misses);
+            let effect = to_consumers_of(self, base, Consequence::Misses);
             self.report(
-                Change::BaseRemoved,
+                ChangeKind::BaseRemoved,
                 Part::Message,
                 "",
                 format!("no longer implements {base}"),
@@ -113,9 +118,9 @@ impl<'a> Comparison<'a> {
             );
         }
         for base in new.bases.iter().filter(|base| !old.bases.contains(base)) {
-            let effect = to_consumers_of(self, base, Outcome::StartsReceiving);
+            let effect = to_consumers_of(self, base, Consequence::StartsReceiving);
             self.report(
-                Change::BaseAdded,
+                ChangeKind::BaseAdded,
                 Part::Message,
                 "",
                 format!("now implements {base}"),
@@ -139,9 +144,9 @@ impl<'a> Comparison<'a> {
                 _ => return,
             };
         for &direction in directions {
-            let effect = self.effect(direction, Part::Reply, Outcome::Misses);
+            let effect = self.effect(direction, Part::Reply, Consequence::Misses);
             self.report(
-                Change::ReplyChanged,
+                ChangeKind::ReplyChanged,
                 Part::Reply,
                 "",
                 summary.clone(),
@@ -167,17 +172,17 @@ impl<'a> Comparison<'a> {
             (Some(from), None) => format!("lost the session key `{from}`"),
         };
         self.both_ways(
-            Change::SessionKeyChanged,
+            ChangeKind::SessionKeyChanged,
             Part::Message,
             &summary,
-            Outcome::LosesOrder,
+            Consequence::LosesOrder,
         );
     }
 
-    fn both_ways(&mut self, change: Change, part: Part, summary: &str, outcome: Outcome) {
+    fn both_ways(&mut self, change: ChangeKind, part: Part, summary: &str, outcome: Consequence) {
         for direction in Direction::BOTH {
             let mut effect = self.effect(direction, part, outcome);
-            if outcome == Outcome::LosesOrder {
+            if outcome == Consequence::LosesOrder {
                 let (system, contract) = (
                     direction.orient(self.systems).1,
                     direction.orient(self.contracts).1,
@@ -194,7 +199,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// An effect on all that read `part` in one direction.
-    pub(super) fn effect(&self, direction: Direction, part: Part, outcome: Outcome) -> Effect {
+    pub(super) fn effect(&self, direction: Direction, part: Part, outcome: Consequence) -> Effect {
         let (writing, reading) = direction.orient(self.systems);
         let senders =
             |system: &Version<'_>| self.under_either_urn(|urn| system.parties.senders(urn));
@@ -220,7 +225,7 @@ impl<'a> Comparison<'a> {
     /// Adds a finding, or an effect to the same finding from the other direction or another reader.
     pub(super) fn report(
         &mut self,
-        change: Change,
+        change: ChangeKind,
         part: Part,
         path: &str,
         summary: String,

@@ -11,16 +11,16 @@ mod wording;
 
 use std::collections::HashMap;
 
-pub use change::Change;
-pub use finding::{Diff, Direction, Effect, Finding, First, Outcome, Part, Unchecked};
+pub use change::ChangeKind;
+pub use finding::{Consequence, Diff, Direction, Effect, Finding, First, Part, Unchecked};
 pub(super) use pairing::{Pairing, pair};
 
 use super::contract::{Contract, contracts};
 use super::lock::View;
 use super::parties::Parties;
-use super::places::places;
-use super::shape::{Scalar, Type};
 use crate::catalog::Catalog;
+use crate::schema::places::places;
+use crate::schema::{Scalar, Type};
 use message::Comparison;
 
 /// Every change from `old` to `new`.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Change, Direction, Finding, First, Part};
+use super::{ChangeKind, Direction, Finding, First, Part};
 use crate::evolution::parties::Endpoints;
 
 /// Sets each finding's first side, and gives an order for the whole release if there is one.
@@ -58,8 +58,9 @@ impl Finding {
         };
         // An endpoint on both sides meets its own other version while it is being replaced.
         let meets_itself = !effect.readers.is_disjoint(&effect.writers);
-        let routes_differently = matches!(self.change, Change::BaseAdded | Change::BaseRemoved);
-        if meets_itself || routes_differently || self.change == Change::NotUnderstood {
+        let routes_differently =
+            matches!(self.change, ChangeKind::BaseAdded | ChangeKind::BaseRemoved);
+        if meets_itself || routes_differently || self.change == ChangeKind::NotUnderstood {
             return None;
         }
         Some(match (effect.direction, self.part) {

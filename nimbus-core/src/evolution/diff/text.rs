@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::{Diff, Direction, Effect, Finding, First, Outcome, Part, Unchecked};
-use crate::catalog::printable;
+use super::{Consequence, Diff, Direction, Effect, Finding, First, Part, Unchecked};
 use crate::evolution::parties::Endpoints;
+use crate::text::printable;
 
 impl Finding {
     /// What changed, in one line.
@@ -35,7 +35,7 @@ impl Finding {
                 None if self
                     .effects
                     .iter()
-                    .any(|effect| effect.outcome == Outcome::Unknown) =>
+                    .any(|effect| effect.outcome == Consequence::Unknown) =>
                 {
                     "no order is known to be safe"
                 }
@@ -69,16 +69,16 @@ impl Effect {
             named(what, &self.writers).replacen('(', "(from ", 1),
         );
         match self.outcome {
-            Outcome::Unknown => format!("{who} may be unable to read {what}"),
-            Outcome::Misreads => format!("{who} silently lose or misread a value in {what}"),
-            Outcome::FailsOrMisreads => format!("{who} fail on or alter some values in {what}"),
-            Outcome::Fails => format!("{who} cannot read {what}"),
-            Outcome::Misses => format!("{who} do not get {what}"),
-            Outcome::StartsReceiving => format!("{who} start to get {what}"),
-            Outcome::DisagreesOnKind => {
+            Consequence::Unknown => format!("{who} may be unable to read {what}"),
+            Consequence::Misreads => format!("{who} silently lose or misread a value in {what}"),
+            Consequence::FailsOrMisreads => format!("{who} fail on or alter some values in {what}"),
+            Consequence::Fails => format!("{who} cannot read {what}"),
+            Consequence::Misses => format!("{who} do not get {what}"),
+            Consequence::StartsReceiving => format!("{who} start to get {what}"),
+            Consequence::DisagreesOnKind => {
                 format!("{who} disagree with {what} on how many consumers there may be")
             }
-            Outcome::LosesOrder => format!("{who} may handle {what} out of order"),
+            Consequence::LosesOrder => format!("{who} may handle {what} out of order"),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Says what a reader meets in terms of old and new. One change must get the same words in both
 //! directions: that is how its two effects find each other.
 
-use super::{Change, Direction};
-use crate::evolution::reading::Cause;
+use super::{ChangeKind, Direction};
+use crate::schema::reading::Cause;
 
-pub(super) fn describe(cause: &Cause, direction: Direction) -> (Change, String) {
+pub(super) fn describe(cause: &Cause, direction: Direction) -> (ChangeKind, String) {
     let new_reads = direction == Direction::NewReadsOld;
     let from_to = |verb: &str, written: &str, read: &str, quote: &str| {
         let (old, new) = direction.orient((written, read));
@@ -13,51 +13,58 @@ pub(super) fn describe(cause: &Cause, direction: Direction) -> (Change, String) 
     let plain = |change, summary: &str| (change, summary.to_owned());
     match cause {
         Cause::Missing if new_reads => {
-            plain(Change::RequiredFieldAdded, "was added, and is required")
+            plain(ChangeKind::RequiredFieldAdded, "was added, and is required")
         }
         Cause::Missing => plain(
-            Change::RequiredFieldRemoved,
+            ChangeKind::RequiredFieldRemoved,
             "was removed, and was required",
         ),
         Cause::MayBeAbsent | Cause::NullBecomesDefault | Cause::DefaultOnlyInWriter => {
             match new_reads {
-                true => plain(Change::FieldMadeRequired, "is no longer optional"),
-                false => plain(Change::FieldMadeOptional, "is now optional"),
+                true => plain(ChangeKind::FieldMadeRequired, "is no longer optional"),
+                false => plain(ChangeKind::FieldMadeOptional, "is now optional"),
             }
         }
         Cause::Denied if new_reads => plain(
-            Change::FieldDenied,
+            ChangeKind::FieldDenied,
             "is not known to the new type, which denies unknown fields",
         ),
         Cause::Denied => plain(
-            Change::FieldDenied,
+            ChangeKind::FieldDenied,
             "is not known to the old type, which denies unknown fields",
         ),
         Cause::TwoKeys(first, second) => (
-            Change::KeysClash,
+            ChangeKind::KeysClash,
             format!("is read from both `{first}` and `{second}`"),
         ),
         Cause::Renamed { written, read, .. } => (
-            Change::FieldRenamed,
+            ChangeKind::FieldRenamed,
             from_to("was renamed", written, read, "`"),
         ),
         Cause::Respelled { written, read } => (
-            Change::KeyRespelled,
+            ChangeKind::KeyRespelled,
             from_to("changed its spelling", written, read, "`"),
         ),
         Cause::Ignored | Cause::Unwritten => match (*cause == Cause::Unwritten) == new_reads {
-            true => plain(Change::OptionalFieldAdded, "was added, and is optional"),
+            true => plain(ChangeKind::OptionalFieldAdded, "was added, and is optional"),
             false => plain(
-                Change::OptionalFieldRemoved,
+                ChangeKind::OptionalFieldRemoved,
                 "was removed, and was optional",
             ),
         },
-        Cause::Type { written, read } => {
-            (Change::TypeChanged, from_to("changed", written, read, ""))
-        }
+        Cause::Type { written, read } => (
+            ChangeKind::TypeChanged,
+            from_to("changed", written, read, ""),
+        ),
         Cause::UnknownVariant { name, .. } | Cause::CaughtVariant { name } => match new_reads {
-            true => (Change::EnumValueRemoved, format!("lost the value `{name}`")),
-            false => (Change::EnumValueAdded, format!("gained the value `{name}`")),
+            true => (
+                ChangeKind::EnumValueRemoved,
+                format!("lost the value `{name}`"),
+            ),
+            false => (
+                ChangeKind::EnumValueAdded,
+                format!("gained the value `{name}`"),
+            ),
         },
         Cause::Renumbered {
             name,
@@ -65,25 +72,26 @@ pub(super) fn describe(cause: &Cause, direction: Direction) -> (Change, String) 
             read,
             ..
         } => (
-            Change::EnumValueRenumbered,
+            ChangeKind::EnumValueRenumbered,
             from_to(&format!("renumbered `{name}`"), written, read, ""),
         ),
         Cause::VariantRenamed { written, read, .. }
         | Cause::VariantRelabelled { written, read } => (
-            Change::EnumValueRenamed,
+            ChangeKind::EnumValueRenamed,
             from_to("renamed a value", written, read, "`"),
         ),
         Cause::Notation { written, read } => (
-            Change::EnumNotationChanged,
+            ChangeKind::EnumNotationChanged,
             from_to("changed", written, read, ""),
         ),
         Cause::UnknownType { written, read, .. } if written == read => (
-            Change::NotUnderstood,
+            ChangeKind::NotUnderstood,
             format!("changed inside a schema that is not understood: {read}"),
         ),
-        Cause::UnknownType { written, read, .. } => {
-            (Change::NotUnderstood, from_to("changed", written, read, ""))
-        }
-        Cause::NotUnderstood(why) => plain(Change::NotUnderstood, why),
+        Cause::UnknownType { written, read, .. } => (
+            ChangeKind::NotUnderstood,
+            from_to("changed", written, read, ""),
+        ),
+        Cause::NotUnderstood(why) => plain(ChangeKind::NotUnderstood, why),
     }
 }

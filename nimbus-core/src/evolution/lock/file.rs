@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::Lock;
 use super::layout::Layout;
-use crate::catalog::{DecodeError, decode_text};
 use crate::evolution::contract::Contract;
+use crate::text::{DecodeError, decode_text};
 
 const FORMAT: &str = "nimbus-lock";
 const VERSION: u64 = 1;

@@ -1,4 +1,4 @@
-//! The suite that every [`Store`] must pass.
+//! The suite that every [`Store`](super::Store) must pass.
 //!
 //! [`store_conformance!`](crate::store_conformance) makes one test per scenario, and
 //! [`compare_with_memory`] looks for what the scenarios miss.
@@ -21,32 +21,31 @@ mod queries;
 mod random;
 mod sessions;
 
-use std::sync::Arc;
-
 pub use random::compare_with_memory;
-
-use super::Store;
 
 /// What the generated tests call.
 #[doc(hidden)]
-pub mod scenarios {
+pub(crate) mod scenarios {
+    use std::sync::Arc;
+
+    use crate::store::Store;
+
     pub use super::probe::Probe;
     pub use super::{actions::*, admission::*, claims::*, content::*, queries::*, sessions::*};
-}
 
-/// Runs one scenario on a runtime of its own.
-#[doc(hidden)]
-pub fn run<S: Store, Guard>(
-    make: impl Future<Output = (S, Guard)>,
-    scenario: impl AsyncFnOnce(scenarios::Probe),
-) {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
-    runtime.expect("cannot start a runtime").block_on(async {
-        let (store, _guard) = make.await;
-        scenario(probe::Probe::new(Arc::new(store))).await;
-    });
+    /// Runs one scenario on a runtime of its own.
+    pub fn run<S: Store, Guard>(
+        make: impl Future<Output = (S, Guard)>,
+        scenario: impl AsyncFnOnce(Probe),
+    ) {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        runtime.expect("cannot start a runtime").block_on(async {
+            let (store, _guard) = make.await;
+            scenario(Probe::new(Arc::new(store))).await;
+        });
+    }
 }
 
 /// Makes one test for each scenario of the [`Store` suite](crate::store::conformance).
@@ -63,7 +62,7 @@ macro_rules! store_conformance {
         #[test]
         $($attribute)*
         fn $scenario() {
-            $crate::store::conformance::run($make, $crate::store::conformance::scenarios::$scenario);
+            $crate::__private::store_scenarios::run($make, $crate::__private::store_scenarios::$scenario);
         }
     };
     (@with [$($attributes:tt)*] #[$attribute:meta] $($rest:tt)+) => {

@@ -1,7 +1,7 @@
 //! The scenarios that every [`Transport`](super::Transport) must pass.
 
 #[doc(hidden)]
-pub mod scenarios;
+pub(crate) mod scenarios;
 mod support;
 
 /// Makes one `#[tokio::test]` per scenario of the transport conformance suite.
@@ -28,7 +28,7 @@ macro_rules! transport_conformance {
         $($attribute)*
         async fn $scenario() {
             let connect = $connect;
-            $crate::transport::conformance::scenarios::$scenario(&connect).await;
+            $crate::__private::transport_scenarios::$scenario(&connect).await;
         }
     };
     ($(#[$attribute:meta])+ $connect:expr) => {

@@ -9,8 +9,8 @@ use std::task::{Context, Poll};
 
 use super::{Delivery, Health, Outgoing, Receipt, Receiver, Transport, TransportError};
 use crate::BoxFuture;
-use crate::bus::lock;
 use crate::envelope;
+use crate::sync::lock;
 use crate::topology::Topology;
 use broker::{Broker, ConsumerId};
 

@@ -15,8 +15,9 @@ use schemars::{JsonSchema, SchemaGenerator};
 pub(super) use format::Format;
 pub(super) use select::Guide;
 
-use super::schema::{self, Generate};
+use super::schema;
 use super::spelling::{self, Found, Name};
+use crate::contract::Generate;
 
 /// A position in [`Plan::nodes`]. Types may be recursive, so nodes refer to each other by it.
 pub(super) type NodeId = usize;

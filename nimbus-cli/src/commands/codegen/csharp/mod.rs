@@ -5,7 +5,7 @@ mod types;
 
 use std::collections::HashSet;
 
-use nimbus_core::evolution::shape::Scalar;
+use nimbus_core::__tooling::schema::Scalar;
 
 use super::Sources;
 use super::model::{Form, Id, Identity, Kind, Member, Model, Record, Ty};

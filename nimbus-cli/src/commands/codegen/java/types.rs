@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use nimbus_core::evolution::shape::Scalar;
+use nimbus_core::__tooling::schema::Scalar;
 
 use crate::commands::codegen::model::{Id, Ty};
 use crate::commands::codegen::names::{Named, Names, SUPPORT, Style};

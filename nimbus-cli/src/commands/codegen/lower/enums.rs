@@ -1,6 +1,7 @@
 //! Enums, as values and as the keys of maps.
 
-use nimbus_core::evolution::shape::{self, Enum, Mode, Scalar, Tagging, Type};
+use nimbus_core::__tooling::schema;
+use nimbus_core::__tooling::schema::{Enum, Mode, Scalar, Tagging, Type};
 use serde_json::Value;
 
 use super::{Lowering, Place, paragraphs};
@@ -46,7 +47,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn may_be_null(&self, variant: &shape::Variant) -> bool {
+    pub(super) fn may_be_null(&self, variant: &schema::Variant) -> bool {
         let data = variant.data.as_ref().filter(|_| variant.untagged);
         let data = data.and_then(|data| self.shape.resolve(data, Mode::Written));
         matches!(

@@ -4,7 +4,7 @@ mod enums;
 
 use std::collections::HashMap;
 
-use nimbus_core::evolution::shape::{Field, Mode, Presence, Scalar, Shape, Struct, Type};
+use nimbus_core::__tooling::schema::{Field, Mode, Presence, Scalar, Shape, Struct, Type};
 
 use super::model::{Declaration, Form, Id, Kind, Member, Model, Record, Ty};
 use super::spelling::pascal;

@@ -3,7 +3,7 @@
 use std::{env, path::Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use nimbus_core::catalog::decode_text;
+use nimbus_core::__tooling::text::decode_text;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use axum::Extension;
 use maud::{Markup, html};
-use nimbus_core::catalog::{Flow, Kind, Party, Severity, Violation};
+use nimbus_core::__tooling::{Flow, Party};
+use nimbus_core::catalog::{Kind, Severity, Violation};
 
 use crate::commands::{
     console::{

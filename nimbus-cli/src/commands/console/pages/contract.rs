@@ -2,10 +2,8 @@
 
 use axum::Extension;
 use maud::{Markup, html};
-use nimbus_core::{
-    catalog::{Kind, Schema},
-    evolution::shape::{Enum, Presence, Shape, Struct, Type},
-};
+use nimbus_core::__tooling::schema::{Enum, Presence, Shape, Struct, Type};
+use nimbus_core::catalog::{Kind, Schema};
 
 use super::catalog::{consumers, drawing, parties, violations};
 use crate::commands::console::{

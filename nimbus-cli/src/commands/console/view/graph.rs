@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use nimbus_core::catalog::{Flow, Party};
+use nimbus_core::__tooling::{Flow, Party};
 
 use super::{parts::contract_url, text::plain};
 use crate::commands::console::params::Params;

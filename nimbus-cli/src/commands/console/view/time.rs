@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use maud::{Markup, html};
-use nimbus_core::envelope::format_time;
+use nimbus_core::__tooling::envelope::format_time;
 
 /// `2025-03-01 12:00:07`, with the exact time on hover.
 pub(crate) fn moment(time: SystemTime) -> Markup {

@@ -9,11 +9,10 @@ mod untagged;
 use std::collections::HashMap;
 use std::{fmt, ptr};
 
-pub(super) use cause::{Cause, Gap, Harm};
+pub(crate) use cause::{Cause, Gap, Harm};
 
 use super::path::Path;
-use super::shape::{Mode, Scalar, Shape, Tagging, Type};
-use crate::catalog::Schema;
+use super::{Mode, Scalar, Schema, Shape, Tagging, Type};
 
 /// How many of the places that use one pair of types are reported. Without a bound, types that
 /// each use the next one twice would take exponential time.
@@ -61,7 +60,7 @@ pub(crate) fn mismatches(writer: &Shape, reader: &Shape) -> Vec<Mismatch> {
 
 /// Every difference that `reader` meets in what `writer` writes, harmless ones included.
 /// Paths use the names of the side that `named_by` gives.
-pub(super) fn gaps(writer: &Shape, reader: &Shape, named_by: Mode) -> Vec<Gap> {
+pub(crate) fn gaps(writer: &Shape, reader: &Shape, named_by: Mode) -> Vec<Gap> {
     let mut reading = Reading {
         writer,
         reader,

@@ -1,8 +1,8 @@
 //! Reads untagged variants. Their names are not written: the first one that fits is taken.
 
 use super::{Cause, Reading};
-use crate::evolution::path::Path;
-use crate::evolution::shape::{Enum, Mode, Type};
+use crate::schema::path::Path;
+use crate::schema::{Enum, Mode, Type};
 
 #[derive(Clone, Copy)]
 struct Untagged<'a> {

@@ -3,11 +3,15 @@
 //! These types are serialized into `nimbus.lock`: changing their serde form changes that format.
 
 mod display;
+mod json;
 mod merge;
 mod opaque;
 mod parse;
 mod parse_enum;
 mod parse_object;
+pub(crate) mod path;
+pub(crate) mod places;
+pub(crate) mod reading;
 mod scalar;
 mod walk;
 
@@ -16,10 +20,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use json::Schema;
 pub use parse::definition_name;
+pub use reading::{Mismatch, unreadable};
 pub use scalar::Scalar;
-
-use crate::catalog::Schema;
 
 /// What a body's sender writes and its consumer reads, as one tree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

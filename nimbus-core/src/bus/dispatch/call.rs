@@ -3,14 +3,14 @@
 use std::any::{TypeId, type_name};
 
 use crate::bus::HandlerError;
-use crate::contract::Answer;
-use crate::{BoxError, BoxFuture, ConsumeContext, Message, State};
+use crate::contract::{MaybeReply, Responder};
+use crate::{BoxError, BoxFuture, ConsumeContext, Message, Reply, State};
 
 /// A handler at work.
-pub(super) type Running = BoxFuture<'static, Result<(), HandlerError>>;
+pub(crate) type Running = BoxFuture<'static, Result<(), HandlerError>>;
 
 /// Gives the id and the name of the `T` of a `State<T>`.
-pub(super) type StateType = fn() -> (TypeId, &'static str);
+pub(crate) type StateType = fn() -> (TypeId, &'static str);
 
 type Check = fn(&ConsumeContext) -> Result<(), HandlerError>;
 
@@ -73,20 +73,20 @@ impl<M, T: Send + Sync + 'static> Argument<M> for State<T> {
     note = "a handler returns what `reply = ...` names on its command, and otherwise `()`",
     note = "`E` is any error that is `Send + Sync`, such as `nimbus_core::BoxError` or `anyhow::Error`"
 )]
-pub trait Outcome<A> {
+pub trait Returnable<A> {
     /// The answer, or the failure.
     fn into_answer(self) -> Result<A, HandlerError>;
 }
 
 // One blanket impl, or the compiler would offer the nearest one, with "expected" and "found" swapped.
 #[diagnostic::do_not_recommend]
-impl<Returned, A: AnswerIn<Returned>> Outcome<A> for Returned {
+impl<Returned, A: AnswerIn<Returned>> Returnable<A> for Returned {
     fn into_answer(self) -> Result<A, HandlerError> {
         A::take_from(self)
     }
 }
 
-/// [`Outcome`], seen from the answer. It asks nothing of the answer's type, or a wrong
+/// [`Returnable`], seen from the answer. It asks nothing of the answer's type, or a wrong
 /// `reply = ...` would be reported at the handler too.
 pub trait AnswerIn<Returned>: Sized {
     /// The answer, or the failure.
@@ -105,6 +105,14 @@ impl<A, E: Into<BoxError>> AnswerIn<Result<A, E>> for A {
             error: error.into(),
             type_name: type_name::<E>(),
         })
+    }
+}
+
+impl Responder for ConsumeContext {
+    type Error = HandlerError;
+
+    fn answer_with<R: Reply>(&self, reply: &R) -> Result<(), HandlerError> {
+        self.respond(reply)
     }
 }
 
@@ -147,7 +155,7 @@ pub fn run<M: Message, Handler, Returned>(
 where
     Handler: Future<Output = Returned> + 'static,
     Handler: Send, // A handler may move to another thread at each `await`.
-    Returned: Outcome<M::Answer>,
+    Returned: Returnable<M::Answer>,
 {
     Box::pin(async move {
         let mut call = Call {

@@ -1,6 +1,6 @@
 //! The differences that a reader can meet.
 
-use crate::evolution::path::Path;
+use crate::schema::path::Path;
 
 /// One difference, at one place.
 #[derive(Clone, Debug, PartialEq)]

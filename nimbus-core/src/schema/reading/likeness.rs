@@ -1,7 +1,7 @@
 //! Rough comparisons, for deciding which two things to compare in full.
 
 use super::Reading;
-use crate::evolution::shape::{Mode, Presence, Scalar, Shape, Tagging, Type, fold};
+use crate::schema::{Mode, Presence, Scalar, Shape, Tagging, Type, fold};
 
 /// The kinds of JSON value, as bits of a set.
 const NULL: u8 = 1;

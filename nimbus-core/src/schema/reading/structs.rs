@@ -1,8 +1,8 @@
 //! Reads one struct's fields as another's.
 
 use super::{Cause, Reading};
-use crate::evolution::path::Path;
-use crate::evolution::shape::{Field, Presence, Scalar, Struct, Type, fold};
+use crate::schema::path::Path;
+use crate::schema::{Field, Presence, Scalar, Struct, Type, fold};
 
 impl<'a> Reading<'a> {
     pub(super) fn structs(&mut self, written: &'a Struct, read: &'a Struct, path: &Path) {

@@ -5,10 +5,10 @@ use std::ptr;
 
 use super::path::Path;
 use super::reading::{MAX_DEPTH, MAX_VISITS};
-use super::shape::{Shape, Type};
+use super::{Shape, Type};
 
 /// Each type in `shape` under its path. A field is there under each of its aliases too.
-pub(super) fn places(shape: &Shape) -> Vec<(Path, &Type)> {
+pub(crate) fn places(shape: &Shape) -> Vec<(Path, &Type)> {
     let mut walk = Walk {
         shape,
         open: Vec::new(),

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use super::{Cause, Reading};
-use crate::evolution::path::Path;
-use crate::evolution::shape::{Enum, Mode, Scalar, Struct, Tagging, Type, Variant, fold};
+use crate::schema::path::Path;
+use crate::schema::{Enum, Mode, Scalar, Struct, Tagging, Type, Variant, fold};
 
 /// Beside a tag, a variant without data is an object with no other field.
 static NO_FIELDS: LazyLock<Type> = LazyLock::new(|| Type::Struct(Struct::default()));

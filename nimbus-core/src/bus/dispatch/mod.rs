@@ -1,0 +1,51 @@
+//! Calling a handler.
+
+pub(crate) mod call;
+
+use std::any::TypeId;
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::ptr;
+
+use super::ConsumeContext;
+use crate::registry;
+
+/// A `#[consumes]` function that the bus can call. It derefs to what the catalog knows of it.
+#[derive(Debug)]
+pub struct Handler {
+    /// What it is registered as.
+    pub entry: &'static registry::Handler,
+    /// For each argument that is a `State<T>`, which `T`.
+    pub states: &'static [Option<call::StateType>],
+    /// Gathers its arguments and calls it.
+    pub run: fn(ConsumeContext) -> call::Running,
+}
+
+inventory::collect!(Handler);
+
+impl Handler {
+    /// The id and the name of each `T` that it takes as a `State<T>`.
+    pub(crate) fn states(&self) -> impl Iterator<Item = (TypeId, &'static str)> {
+        self.states.iter().flatten().map(|state| state())
+    }
+}
+
+impl Deref for Handler {
+    type Target = registry::Handler;
+
+    fn deref(&self) -> &registry::Handler {
+        self.entry
+    }
+}
+
+/// Every handler with its endpoint's name, as [`registry::handlers`] lists them.
+pub(crate) fn handlers() -> Vec<(Option<String>, &'static Handler)> {
+    let callable: HashMap<_, _> = inventory::iter::<Handler>()
+        .map(|handler| (ptr::from_ref(handler.entry), handler))
+        .collect();
+    // One macro registers both.
+    let entries = registry::handlers().into_iter();
+    entries
+        .map(|(endpoint, entry)| (endpoint, callable[&ptr::from_ref(entry)]))
+        .collect()
+}

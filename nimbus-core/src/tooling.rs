@@ -1,0 +1,31 @@
+//! What Nimbus's own crates need. None of it is part of the public API.
+//!
+//! Each module here gives all that is `pub` in the private module of that name.
+
+pub use crate::catalog::flow::{Flow, Party};
+pub use crate::wire::schema::schema_of;
+
+pub mod build {
+    pub use crate::build::{contract_lock::*, coverage::*, settings::*, workspace::*};
+}
+
+pub mod envelope {
+    pub use crate::envelope::*;
+}
+
+pub mod evolution {
+    pub use crate::evolution::*;
+}
+
+#[cfg(feature = "bus")]
+pub mod ledger {
+    pub use crate::store::ledger::*;
+}
+
+pub mod schema {
+    pub use crate::schema::*;
+}
+
+pub mod text {
+    pub use crate::text::*;
+}
