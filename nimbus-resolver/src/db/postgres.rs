@@ -1,17 +1,17 @@
 //! PostgreSQL: the store is the schema `nimbus`, and rows travel as one array per column.
 
-use std::time::Duration;
+mod connect;
+mod trust;
+mod tunnel;
 
 use nimbus_core::{BoxFuture, Result};
 use sqlx::pool::PoolConnection;
-use sqlx::postgres::{PgArguments, PgConnectOptions, PgPoolOptions};
-use sqlx::{Arguments, AssertSqlSafe, ConnectOptions, Connection as _, PgPool, Postgres};
-use url::Url;
+use sqlx::postgres::PgArguments;
+use sqlx::{Arguments, AssertSqlSafe, PgPool, Postgres};
+
+pub(super) use connect::connect;
 
 use super::{Access, Connection, Database, Dialect, Row, Transaction, Value, plain};
-use crate::ConnectError;
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Set in each transaction, not on the connection, which a pooler may share.
 ///
@@ -33,70 +33,10 @@ const SETTINGS: &str = "
 const DURABLE: &str = "SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') = 'off'";
 
-/// The driver logs any other option with its value, which may be a misspelt `password`.
-const OPTIONS: &[&str] = &[
-    "application_name",
-    "dbname",
-    "host",
-    "hostaddr",
-    "options",
-    "password",
-    "port",
-    "sslcert",
-    "sslkey",
-    "sslmode",
-    "sslrootcert",
-    "statement-cache-capacity",
-    "user",
-];
-
 pub(super) struct Server {
     location: String,
     pool: PgPool,
-}
-
-pub(super) async fn connect(url: &str) -> Result<Server, ConnectError> {
-    let options = options_of(url).map_err(ConnectError::Url)?;
-    let host = match options.get_socket() {
-        Some(folder) => folder.display().to_string(),
-        None => options.get_host().to_owned(),
-    };
-    let (user, port) = (options.get_username(), options.get_port());
-    let database = options.get_database().unwrap_or(user);
-    let location = format!("postgres://{user}@{host}:{port}/{database}");
-    // A pool would try again and again, and then report only that it ran out of time.
-    let first = async { options.connect().await?.close().await };
-    let first = tokio::time::timeout(CONNECT_TIMEOUT, first).await;
-    if let Err(error) = first.unwrap_or(Err(sqlx::Error::PoolTimedOut)) {
-        let cause = plain(error);
-        return Err(ConnectError::Database { location, cause });
-    }
-    let pool = PgPoolOptions::new()
-        .max_connections(8)
-        .acquire_timeout(CONNECT_TIMEOUT)
-        .connect_lazy_with(options);
-    Ok(Server { location, pool })
-}
-
-fn options_of(url: &str) -> Result<PgConnectOptions, String> {
-    const ADVICE: &str = "write any / ? # @ or % in the password as %2F %3F %23 %40 or %25";
-    let url = Url::parse(url).map_err(|error| format!("cannot be read ({error}): {ADVICE}"))?;
-    // Such a character ends the password early, and its rest would be taken for a name.
-    if url.cannot_be_a_base() || url.fragment().is_some() || url.path().contains('@') {
-        return Err(format!(
-            "must look like postgres://USER:PASSWORD@HOST/DATABASE: {ADVICE}"
-        ));
-    }
-    if url.query_pairs().any(|(key, _)| !OPTIONS.contains(&&*key)) {
-        let known = OPTIONS.join(", ");
-        return Err(format!("has an option other than {known}; or {ADVICE}"));
-    }
-    let mut options =
-        PgConnectOptions::from_url(&url).map_err(|error| format!("cannot be used ({error})"))?;
-    if options.get_application_name().is_none() {
-        options = options.application_name("nimbus");
-    }
-    Ok(options.disable_statement_logging())
+    _tunnel: Option<tunnel::Tunnel>,
 }
 
 impl Database for Server {

@@ -4,6 +4,7 @@ mod connecting;
 mod memory;
 mod operator;
 mod outage;
+mod postgres_links;
 mod schema;
 mod support;
 
