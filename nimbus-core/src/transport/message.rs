@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use crate::BoxFuture;
 use crate::topology::Topic;
 
 /// Where a message goes. A transport refuses a kind of destination that it does not know.
@@ -116,4 +117,13 @@ pub trait Receipt: Send + Sync + std::fmt::Debug + 'static {
     /// Whether the queue has taken the delivery back, as after a lost connection. All receipts of
     /// a connection turn stale together, before the first redelivery is handed out.
     fn is_stale(&self) -> bool;
+
+    /// Notes, where it outlives the process, that a handler is about to run for this delivery.
+    /// The bus awaits it before each run of one whose [`Delivery::interruptions`] is not zero.
+    ///
+    /// A transport that counts only these starts, and forgets them when the receipt is
+    /// acknowledged or dropped, blames a message for nothing but a death during its own run.
+    fn starting(&self) -> Option<BoxFuture<'static, ()>> {
+        None
+    }
 }

@@ -2,11 +2,13 @@
 
 #[cfg(feature = "conformance")]
 pub mod conformance;
+mod intake;
 mod memory;
 mod message;
 
 use std::task::{Context, Poll};
 
+pub use intake::Intake;
 pub use memory::InMemory;
 pub use message::{Delivery, Destination, Outgoing, Properties, Receipt};
 
@@ -16,7 +18,7 @@ use crate::{BoxError, BoxFuture};
 /// Carries envelopes between endpoints, at least once and in order per queue.
 ///
 /// A transport never needs to read an envelope. It heals its own connection: the bus calls
-/// [`start`](Self::start) and [`receive`](Self::receive) once.
+/// [`start`](Self::start) and [`receive_with`](Self::receive_with) once.
 pub trait Transport: Send + Sync + 'static {
     /// Whether messages outlive the process, and other services may be listening.
     fn is_durable(&self) -> bool;
@@ -40,6 +42,16 @@ pub trait Transport: Send + Sync + 'static {
         queue: &'a str,
         prefetch: u16,
     ) -> BoxFuture<'a, Result<Box<dyn Receiver>, TransportError>>;
+
+    /// Starts reading a queue within all the limits of `intake`. By default only its `prefetch`
+    /// holds.
+    fn receive_with<'a>(
+        &'a self,
+        queue: &'a str,
+        intake: Intake,
+    ) -> BoxFuture<'a, Result<Box<dyn Receiver>, TransportError>> {
+        self.receive(queue, intake.prefetch)
+    }
 
     /// Opens a private, temporary queue for replies, and gives its address with its receiver.
     /// The address stays the same across reconnections.
