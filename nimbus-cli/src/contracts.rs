@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use nimbus_core::__tooling::schema::{Mode, Shape, Type};
+use nimbus_core::__tooling::with_bases;
 use nimbus_core::catalog::{Catalog, MessageEntry, Schema};
 
 pub(crate) const URN_PREFIX: &str = "urn:message:";
@@ -81,17 +82,12 @@ impl<'a> Contracts<'a> {
 
     /// What an envelope lists in `messageType`: the contract's URN, then its bases at any depth.
     pub(crate) fn identities(&self, contract: &Contract<'a>) -> Vec<&'a str> {
-        let mut urns = vec![contract.urn];
-        let mut next = 0;
-        while let Some(urn) = urns.get(next) {
-            for base in self.0.get(urn).map_or(&[][..], Contract::bases) {
-                if !urns.contains(&base.as_str()) {
-                    urns.push(base);
-                }
-            }
-            next += 1;
-        }
-        urns
+        let direct = |urn| self.0.get(urn).map_or(&[][..], Contract::bases);
+        with_bases(
+            contract.urn,
+            |urn| urn,
+            |urn| direct(urn).iter().map(String::as_str),
+        )
     }
 }
 

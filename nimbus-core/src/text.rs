@@ -2,43 +2,36 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
 /// Why a file's bytes are not text.
 #[derive(Debug, thiserror::Error)]
 #[doc(hidden)]
 pub enum DecodeError {
     #[error("it is not UTF-8 or UTF-16 text (line {line} has an invalid byte); save it as UTF-8")]
-    Utf8 { line: usize },
+    Utf8 { line: usize, offset: usize },
     #[error("it is UTF-16 text that is damaged or cut short")]
     Utf16,
 }
 
 /// Decodes UTF-8 or UTF-16, with or without a byte order mark.
 pub fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        // Every format that is read here starts with an ASCII character.
-        [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => Ok(Cow::Borrowed(text.trim_start_matches('\u{FEFF}'))),
-            Err(error) => {
-                let valid = &bytes[..error.valid_up_to()];
-                let line = valid.split(|&byte| byte == b'\n').count();
-                Err(DecodeError::Utf8 { line })
-            }
-        },
-    }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, DecodeError> {
-    let (pairs, []) = bytes.as_chunks() else {
-        return Err(DecodeError::Utf16);
+    // The manual promises UTF-16 without a mark. Every format that is read here starts with an
+    // ASCII character, of which UTF-16 makes one zero byte.
+    let unmarked = match bytes {
+        [1..=0x7F, 0, ..] => UTF_16LE,
+        [0, 1..=0x7F, ..] => UTF_16BE,
+        _ => UTF_8,
     };
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<String, _>>()
-        .map(Cow::Owned)
-        .map_err(|_| DecodeError::Utf16)
+    match unmarked.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, encoding, true) if encoding == UTF_8 => {
+            let offset = Encoding::utf8_valid_up_to(bytes);
+            let line = bytes[..offset].split(|&byte| byte == b'\n').count();
+            Err(DecodeError::Utf8 { line, offset })
+        }
+        _ => Err(DecodeError::Utf16),
+    }
 }
 
 /// One line that a terminal shows as it is: line breaks, escape sequences and direction

@@ -3,10 +3,13 @@
 //! Each module here gives all that is `pub` in the private module of that name.
 
 pub use crate::catalog::flow::{Flow, Party};
+pub use crate::contract::with_bases;
 pub use crate::wire::schema::schema_of;
 
 pub mod build {
-    pub use crate::build::{contract_lock::*, coverage::*, settings::*, workspace::*};
+    pub use crate::build::{
+        contract_lock::*, coverage::*, error::*, package::*, settings::*, workspace::*,
+    };
 }
 
 pub mod envelope {

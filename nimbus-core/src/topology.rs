@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::{Catalog, Kind, MessageEntry};
+use crate::contract::with_bases;
 
 /// One topic per contract, one queue per endpoint, one subscription per consuming endpoint.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -133,21 +134,12 @@ fn identities<'a>(
     message: &'a MessageEntry,
     messages: &BTreeMap<String, &'a MessageEntry>,
 ) -> Vec<&'a MessageEntry> {
-    let mut found = vec![message];
-    let mut next = 0;
-    while let Some(&current) = found.get(next) {
-        for base in current
-            .bases
-            .iter()
-            .filter_map(|urn| messages.get(&urn.to_lowercase()))
-        {
-            if found.iter().all(|seen| seen.urn != base.urn) {
-                found.push(base);
-            }
-        }
-        next += 1;
-    }
-    found
+    let known = |urn: &String| messages.get(&urn.to_lowercase()).copied();
+    with_bases(
+        message,
+        |each| &each.urn,
+        |each| each.bases.iter().filter_map(known),
+    )
 }
 
 #[cfg(test)]

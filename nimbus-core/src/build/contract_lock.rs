@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs, io, path::Path};
 
-use super::workspace::WorkspaceError;
+use super::error::WorkspaceError;
 use crate::{
     catalog::{
         Catalog, Location, Report, Site,

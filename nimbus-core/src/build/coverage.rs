@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::workspace::{CORE, Dependency, DependencyKind, Package, Workspace, WorkspaceError};
+use super::error::WorkspaceError;
+use super::package::{Dependency, DependencyKind, Package};
+use super::workspace::{CORE, Workspace};
 use crate::catalog::{
     Report, Violation,
     rules::{unhosted_handlers, unseen_crate::RULE},

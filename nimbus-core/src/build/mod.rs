@@ -3,14 +3,17 @@
 
 pub(crate) mod contract_lock;
 pub(crate) mod coverage;
+pub(crate) mod error;
 mod lockfile;
+pub(crate) mod package;
 pub(crate) mod settings;
 pub(crate) mod test;
 pub(crate) mod workspace;
 
 use std::{env, path::Path};
 
-use self::workspace::{NB_WRAPPER, Workspace, WorkspaceError};
+use self::error::WorkspaceError;
+use self::workspace::{NB_WRAPPER, Workspace};
 use crate::{
     catalog::{Catalog, Report, Severity},
     registry,

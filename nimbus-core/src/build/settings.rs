@@ -1,11 +1,12 @@
 //! `[workspace.metadata.nimbus]` and `[package.metadata.nimbus]`.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::workspace::{Workspace, WorkspaceError};
+use super::{error::WorkspaceError, package::Package};
 use crate::catalog::{Report, Rule, Severity};
 
 /// What a workspace's manifests tell the gates.
@@ -47,10 +48,14 @@ struct PackageTable {
 }
 
 impl Settings {
-    pub(super) fn read(workspace: &Workspace, metadata: &Value) -> Result<Self, WorkspaceError> {
+    pub(super) fn read(
+        manifest: &Path,
+        members: &[Package],
+        metadata: &Value,
+    ) -> Result<Self, WorkspaceError> {
         let in_workspace = |problem| WorkspaceError::Settings {
             table: "workspace",
-            manifest: workspace.manifest(),
+            manifest: manifest.to_owned(),
             problem,
         };
         let table: WorkspaceTable = nimbus_table(metadata).map_err(in_workspace)?;
@@ -61,7 +66,7 @@ impl Settings {
             deny: Self::advice(&table.deny).map_err(in_workspace)?,
         };
         let mut known = BTreeSet::new();
-        for member in &workspace.members {
+        for member in members {
             known.insert(&member.name);
             known.extend(member.dependencies.iter().map(|each| &each.name));
             let table: PackageTable =

@@ -4,7 +4,8 @@ use std::{env, path::PathBuf};
 
 use super::contract_lock::compare_with_lock;
 use super::coverage;
-use super::workspace::{Workspace, WorkspaceError};
+use super::error::WorkspaceError;
+use super::workspace::Workspace;
 use crate::{
     catalog::{Catalog, Report},
     evolution::View,

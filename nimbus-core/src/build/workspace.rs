@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    env, io,
+    env,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -10,7 +10,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{lockfile, settings::Settings};
+use super::{error::WorkspaceError, lockfile, package::Package, settings::Settings};
 use crate::catalog::Location;
 
 /// `nb` sets this to its own path while it is Cargo's `RUSTC_WORKSPACE_WRAPPER`.
@@ -19,7 +19,14 @@ pub const NB_WRAPPER: &str = "NIMBUS_NB_WRAPPER";
 pub(super) const CORE: &str = "nimbus-core";
 
 /// These declare no message, endpoint or handler.
-const OUR_PACKAGES: [&str; 4] = [CORE, "nimbus-cli", "nimbus-rabbitmq", "nimbus-resolver"];
+const OUR_PACKAGES: &[&str] = &[
+    CORE,
+    "nimbus-cli",
+    "nimbus-rabbitmq",
+    "nimbus-resolver",
+    "nimbus-servicebus",
+    "nimbus-sqlx",
+];
 
 /// A Cargo workspace and its Nimbus settings.
 #[doc(hidden)]
@@ -30,79 +37,12 @@ pub struct Workspace {
     pub settings: Settings,
 }
 
-#[doc(hidden)]
-#[derive(Debug, thiserror::Error)]
-pub enum WorkspaceError {
-    #[error("cannot run cargo: {0}")]
-    NoCargo(io::Error),
-    #[error("cargo cannot read the workspace:\n{0}")]
-    Cargo(String),
-    #[error("cannot understand what `cargo metadata` printed: {0}")]
-    Metadata(serde_json::Error),
-    #[error("cannot read {}: {problem}", path.display())]
-    File { path: PathBuf, problem: String },
-    #[error("in [{table}.metadata.nimbus] of {}: {problem}", manifest.display())]
-    Settings {
-        table: &'static str,
-        manifest: PathBuf,
-        problem: String,
-    },
-}
-
-impl WorkspaceError {
-    pub(super) fn file(path: &Path, problem: impl ToString) -> Self {
-        Self::File {
-            path: path.to_owned(),
-            problem: problem.to_string(),
-        }
-    }
-}
-
 #[derive(Deserialize)]
 struct Metadata {
     workspace_root: PathBuf,
     packages: Vec<Package>,
     #[serde(default)]
     metadata: Value,
-}
-
-#[doc(hidden)]
-#[derive(Debug, Deserialize)]
-pub struct Package {
-    pub id: String,
-    pub name: String,
-    pub manifest_path: PathBuf,
-    pub targets: Vec<Target>,
-    pub(super) dependencies: Vec<Dependency>,
-    #[serde(default)]
-    pub(super) metadata: Value,
-}
-
-#[doc(hidden)]
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-pub struct Target {
-    pub name: String,
-    pub kind: Vec<String>,
-    #[serde(default, rename = "required-features")]
-    pub required_features: Vec<String>,
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct Dependency {
-    pub name: String,
-    /// `None` for a normal dependency.
-    pub kind: Option<DependencyKind>,
-    pub rename: Option<String>,
-    pub optional: bool,
-    /// The platforms that it is limited to.
-    pub target: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum DependencyKind {
-    Dev,
-    Build,
 }
 
 /// The Cargo that started this process, or the one on the path.
@@ -138,7 +78,11 @@ impl Workspace {
             settings: Settings::default(),
         };
         workspace.members.sort_by(|a, b| a.name.cmp(&b.name));
-        workspace.settings = Settings::read(&workspace, &metadata.metadata)?;
+        workspace.settings = Settings::read(
+            &workspace.manifest(),
+            &workspace.members,
+            &metadata.metadata,
+        )?;
         Ok(workspace)
     }
 
@@ -208,45 +152,5 @@ impl Workspace {
         let path = &member.manifest_path;
         let path = path.strip_prefix(&self.root).unwrap_or(path);
         Location::new(&member.name, path.to_string_lossy().replace('\\', "/"), 0)
-    }
-}
-
-impl Package {
-    /// The library that other Rust crates can link.
-    pub fn library(&self) -> Option<&Target> {
-        let mut targets = self.targets.iter();
-        targets.find(|each| each.is_any(&["lib", "rlib", "dylib"]))
-    }
-
-    /// Whether its binaries can name that package's library in every build.
-    pub fn can_name(&self, package: &str) -> bool {
-        let mut listed = self
-            .normal_dependencies()
-            .filter(|each| each.is_unconditional());
-        self.name == package || listed.any(|each| each.name == package)
-    }
-
-    pub(super) fn normal_dependencies(&self) -> impl Iterator<Item = &Dependency> {
-        self.dependencies.iter().filter(|each| each.kind.is_none())
-    }
-}
-
-impl Dependency {
-    pub(super) fn is_unconditional(&self) -> bool {
-        !self.optional && self.target.is_none()
-    }
-}
-
-impl Target {
-    pub fn is_binary(&self) -> bool {
-        self.is_any(&["bin"])
-    }
-
-    pub fn is_library(&self) -> bool {
-        self.is_any(&["lib", "rlib", "dylib", "cdylib", "staticlib"])
-    }
-
-    fn is_any(&self, kinds: &[&str]) -> bool {
-        self.kind.iter().any(|kind| kinds.contains(&kind.as_str()))
     }
 }

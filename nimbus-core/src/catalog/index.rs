@@ -1,8 +1,9 @@
 //! The catalog as a graph, built once, so that no rule has to search.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry, Site, merge::Entry};
+use crate::contract::with_bases;
 
 /// A position in [`Index::contracts`].
 pub(super) type ContractId = usize;
@@ -73,15 +74,7 @@ impl<'a> Index<'a> {
 
     /// The contract, then each base at any depth, once. Safe on a cycle.
     pub(super) fn identities(&self, id: ContractId) -> Vec<ContractId> {
-        let mut found = vec![id];
-        let mut seen = HashSet::from([id]);
-        let mut next = 0;
-        while let Some(&current) = found.get(next) {
-            let bases = self.contracts[current].bases.iter();
-            found.extend(bases.filter(|&&base| seen.insert(base)));
-            next += 1;
-        }
-        found
+        with_bases(id, |id| id, |id| self.contracts[id].bases.iter().copied())
     }
 
     /// Each consumer that a contract reaches, with the nearest identity through which it does.

@@ -4,14 +4,16 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Location, Rule};
+use super::Location;
 use crate::text::printable;
+
+pub(super) const UNSEEN_CRATE: &str = "unseen-crate";
 
 /// Every violation in a catalog: errors first, in an order that does not depend on the catalog's.
 #[derive(Clone, Default, PartialEq, Eq, Serialize)]
 #[must_use = "a report fails nothing by itself; ask it `has_errors()`"]
 pub struct Report {
-    violations: Vec<Violation>,
+    pub(super) violations: Vec<Violation>,
 }
 
 /// One place where a catalog breaks one rule.
@@ -20,7 +22,7 @@ pub struct Report {
 pub struct Violation {
     /// Whether it fails a gate.
     pub severity: Severity,
-    /// The [`Rule`]'s id, such as `multiple-consumers`.
+    /// The [`Rule`](super::Rule)'s id, such as `multiple-consumers`.
     pub rule: &'static str,
     /// The URN, topic, endpoint, function or package that it is about.
     pub subject: String,
@@ -72,33 +74,16 @@ impl Report {
         all.filter(|each| each.severity == severity).count()
     }
 
-    /// Turns one rule's advice into errors.
-    pub fn deny(&mut self, rule: &Rule) {
-        for violation in &mut self.violations {
-            if violation.rule == rule.id {
-                violation.severity = Severity::Error;
-            }
-        }
-        self.sort();
-    }
-
-    /// Drops one rule's advice, denied or not. A rule that is not advice cannot be allowed.
-    pub fn allow(&mut self, rule: &Rule) {
-        if rule.severity == Severity::Advice {
-            self.violations.retain(|each| each.rule != rule.id);
-        }
-    }
-
     pub(crate) fn add(&mut self, violations: impl IntoIterator<Item = Violation>) {
         self.violations.extend(violations);
         self.sort();
     }
 
     /// A crate that is out of sight comes first, since it may be the cause of the rest.
-    fn sort(&mut self) {
+    pub(super) fn sort(&mut self) {
         self.violations.sort();
         self.violations
-            .sort_by_key(|each| each.rule != super::rules::unseen_crate::RULE.id);
+            .sort_by_key(|each| each.rule != UNSEEN_CRATE);
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use schemars::{Schema, SchemaGenerator};
 
-use super::{Kind, MaybeReply, Message, Reply, Site};
+use super::{Kind, MaybeReply, Message, Reply, Site, with_bases};
 
 /// Generates the schema of one type, without making its users generic.
 pub(crate) type Generate = fn(SchemaGenerator) -> Schema;
@@ -98,17 +98,7 @@ impl Contract {
 
     /// This contract, then each base at any depth, once.
     pub fn identities(&'static self) -> Vec<&'static Contract> {
-        let mut found = vec![self];
-        let mut next = 0;
-        while let Some(contract) = found.get(next) {
-            for base in contract.direct_bases() {
-                if found.iter().all(|seen| seen.urn != base.urn) {
-                    found.push(base);
-                }
-            }
-            next += 1;
-        }
-        found
+        with_bases(self, |each| each.urn, Self::direct_bases)
     }
 
     /// A fault lists the faults of all ancestors, since a catalog may lack those in between.

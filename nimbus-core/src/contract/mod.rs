@@ -1,5 +1,6 @@
 //! What the attributes say about a type.
 
+mod bases;
 mod description;
 mod fault;
 pub(crate) mod gate;
@@ -8,6 +9,7 @@ mod site;
 
 use serde::{Serialize, de::DeserializeOwned};
 
+pub use bases::with_bases;
 pub use description::{Bodies, Contract};
 pub(crate) use description::{Generate, ReplyBody};
 pub use kind::Kind;

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Kind, MessageEntry, Schema};
+use crate::contract::with_bases;
 use crate::schema::path::Path;
 use crate::schema::places::places;
 use crate::schema::{Field, Presence, Shape, Type};
@@ -80,19 +81,13 @@ pub(super) fn contracts(catalog: &Catalog) -> Vec<Contract> {
 
 impl Contract {
     fn new(entry: &MessageEntry, by_urn: &HashMap<&str, &MessageEntry>) -> Self {
-        // Nearest first, which is the order in which the bus looks for a session key.
-        let mut identities = vec![entry];
-        let mut bases: Vec<String> = Vec::new();
-        let mut next = 0;
-        while let Some(&identity) = identities.get(next) {
-            for base in &identity.bases {
-                if *base != entry.urn && !bases.contains(base) {
-                    bases.push(base.clone());
-                    identities.extend(by_urn.get(base.as_str()));
-                }
-            }
-            next += 1;
-        }
+        let find = |urn: &String| match *urn == entry.urn {
+            true => Some(entry),
+            false => by_urn.get(urn.as_str()).copied(),
+        };
+        let direct = |urn| find(urn).into_iter().flat_map(|each| &each.bases);
+        let identities = with_bases(&entry.urn, |urn| urn, direct);
+        let mut bases: Vec<String> = identities[1..].iter().copied().cloned().collect();
         bases.sort();
         Self {
             urn: entry.urn.clone(),
@@ -103,7 +98,7 @@ impl Contract {
             bases,
             session_key: identities
                 .iter()
-                .find_map(|identity| identity.session_key.clone()),
+                .find_map(|urn| find(urn)?.session_key.clone()),
             body: Body::new(&entry.schema),
             reply: (entry.reply.as_ref()).map(|reply| Reply {
                 urn: reply.urn.clone(),

@@ -6,8 +6,10 @@ mod contract;
 mod diff;
 mod lock;
 mod parties;
+mod view;
 
 pub use diff::{
     ChangeKind, Consequence, Diff, Direction, Effect, Finding, First, Part, Unchecked, diff,
 };
-pub use lock::{LOCK_FILE, Lock, LockCheck, LockError, View, check_lock};
+pub use lock::{LOCK_FILE, Lock, LockCheck, LockError, check_lock};
+pub use view::View;

@@ -3,12 +3,10 @@
 //! These types are serialized into `nimbus.lock`: changing their serde form changes that format.
 
 mod display;
+mod fold;
 mod json;
 mod merge;
-mod opaque;
 mod parse;
-mod parse_enum;
-mod parse_object;
 pub(crate) mod path;
 pub(crate) mod places;
 pub(crate) mod reading;
@@ -20,8 +18,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use fold::{fold, same_name};
 pub use json::Schema;
 pub use parse::definition_name;
+pub(crate) use parse::pointer;
 pub use reading::{Mismatch, unreadable};
 pub use scalar::Scalar;
 
@@ -258,8 +258,7 @@ impl Shape {
 impl Field {
     /// Whether a reader takes `key` for this field.
     pub fn is_read_from(&self, key: &str) -> bool {
-        let key = fold(key);
-        self.read != Presence::Never && self.keys().any(|name| fold(name) == key)
+        self.read != Presence::Never && self.keys().any(|name| same_name(name, key))
     }
 
     /// Its name, then its aliases.
@@ -274,14 +273,6 @@ impl Enum {
         let exists = move |variant: &&Variant| variant.only.is_none_or(|only| only == mode);
         self.variants.iter().filter(exists)
     }
-}
-
-/// A key as the reader compares it: without letter case, underscores or hyphens.
-pub fn fold(key: &str) -> String {
-    key.chars()
-        .filter(|c| !matches!(c, '_' | '-'))
-        .flat_map(char::to_lowercase)
-        .collect()
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -49,7 +49,7 @@ pub enum Scalar {
 
 impl Scalar {
     /// The scalar with this JSON Schema `type` and `format`.
-    pub(super) fn from_schema(json_type: &str, format: Option<&str>) -> Option<Self> {
+    pub(crate) fn from_schema(json_type: &str, format: Option<&str>) -> Option<Self> {
         Some(match (json_type, format) {
             ("null", None) => Self::Null,
             ("boolean", None) => Self::Bool,

@@ -1,16 +1,6 @@
 //! When two spellings are one name.
 
-/// Whether two names differ in nothing but letter case, underscores and hyphens.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    if a.is_ascii() && b.is_ascii() {
-        let kept = |byte: &u8| !matches!(byte, b'_' | b'-');
-        let lower = |byte: u8| byte.to_ascii_lowercase();
-        return (a.bytes().filter(kept).map(lower)).eq(b.bytes().filter(kept).map(lower));
-    }
-    let kept = |c: &char| !matches!(c, '_' | '-');
-    let b = b.chars().filter(kept).flat_map(char::to_lowercase);
-    a.chars().filter(kept).flat_map(char::to_lowercase).eq(b)
-}
+pub(crate) use crate::schema::same_name;
 
 /// A field's or a variant's name, with the others that it answers to.
 #[derive(Clone, Copy, Debug)]

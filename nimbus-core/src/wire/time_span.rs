@@ -6,8 +6,6 @@ use std::time::Duration;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::time::nanos_of;
-
 const SECOND: i128 = 10_000_000;
 const MINUTE: i128 = 60 * SECOND;
 const HOUR: i128 = 60 * MINUTE;
@@ -205,4 +203,10 @@ impl JsonSchema for TimeSpan {
             "pattern": r"^-?(\d+\.)?\d{2}:\d{2}:\d{2}(\.\d{1,7})?$",
         })
     }
+}
+
+/// The nanoseconds that the digits after a decimal point stand for. Further digits are dropped.
+fn nanos_of(digits: &[u8]) -> u32 {
+    let padded = digits.iter().chain(&[b'0'; 9]).take(9);
+    padded.fold(0, |nanos, digit| nanos * 10 + u32::from(digit - b'0'))
 }

@@ -1,6 +1,6 @@
 //! The types to generate, in the terms that C# and Java share.
 
-use nimbus_core::__tooling::schema::Scalar;
+use nimbus_core::__tooling::{schema::Scalar, with_bases};
 
 /// A position in [`Model::declarations`].
 pub(super) type Id = usize;
@@ -119,17 +119,8 @@ impl Model {
 
     /// Its interfaces at any depth.
     pub(super) fn ancestors(&self, id: Id) -> Vec<Id> {
-        let mut found = vec![id];
-        let mut next = 0;
-        while let Some(&child) = found.get(next) {
-            for base in &self.declarations[child].bases {
-                if !found.contains(base) {
-                    found.push(*base);
-                }
-            }
-            next += 1;
-        }
-        found.split_off(1)
+        let direct = |child: Id| self.declarations[child].bases.iter().copied();
+        with_bases(id, |id| id, direct).split_off(1)
     }
 }
 

@@ -136,6 +136,25 @@ impl Rule {
     }
 }
 
+impl Report {
+    /// Turns one rule's advice into errors.
+    pub fn deny(&mut self, rule: &Rule) {
+        for violation in &mut self.violations {
+            if violation.rule == rule.id {
+                violation.severity = Severity::Error;
+            }
+        }
+        self.sort();
+    }
+
+    /// Drops one rule's advice, denied or not. A rule that is not advice cannot be allowed.
+    pub fn allow(&mut self, rule: &Rule) {
+        if rule.severity == Severity::Advice {
+            self.violations.retain(|each| each.rule != rule.id);
+        }
+    }
+}
+
 impl Catalog {
     /// Runs every rule on what is meant to be a whole system.
     pub fn validate(&self) -> Report {

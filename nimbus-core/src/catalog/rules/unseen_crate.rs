@@ -1,7 +1,7 @@
 use super::{Rule, Severity};
 
 pub(crate) static RULE: Rule = Rule {
-    id: "unseen-crate",
+    id: crate::catalog::report::UNSEEN_CRATE,
     severity: Severity::Error,
     summary: "A crate that uses Nimbus is not linked where it should be.",
     explanation: "\

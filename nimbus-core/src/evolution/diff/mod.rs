@@ -16,8 +16,8 @@ pub use finding::{Consequence, Diff, Direction, Effect, Finding, First, Part, Un
 pub(super) use pairing::{Pairing, pair};
 
 use super::contract::{Contract, contracts};
-use super::lock::View;
 use super::parties::Parties;
+use super::view::View;
 use crate::catalog::Catalog;
 use crate::schema::places::places;
 use crate::schema::{Scalar, Type};

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ptr;
 
 use crate::evolution::contract::Contract;
-use crate::evolution::lock::View;
+use crate::evolution::view::View;
 
 #[derive(Default)]
 pub(crate) struct Pairing<'a> {

@@ -4,7 +4,6 @@ mod file;
 mod layout;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::ptr;
 
 pub use file::LockError;
@@ -12,6 +11,7 @@ pub use file::LockError;
 use super::contract::{Contract, contracts};
 use super::diff::{Diff, Version, compare, pair};
 use super::parties::Parties;
+use super::view::View;
 use crate::catalog::{Catalog, MessageEntry};
 
 /// The lock's name, in the workspace's root.
@@ -22,18 +22,6 @@ pub const LOCK_FILE: &str = "nimbus.lock";
 pub struct Lock {
     messages: Vec<Contract>,
     removed_messages: Vec<Contract>,
-}
-
-/// How much of what was locked a catalog can be expected to hold. A locked message that it lacks
-/// has been removed only if it would have been there.
-#[derive(Clone, Copy, Debug)]
-pub enum View<'a> {
-    /// All of it.
-    Whole,
-    /// All that these packages declare.
-    Packages(&'a BTreeSet<String>),
-    /// Any part.
-    Part,
 }
 
 /// How a catalog differs from the lock.
@@ -123,22 +111,4 @@ fn own_messages(catalog: &Catalog) -> Cow<'_, Catalog> {
     let mut own = catalog.clone();
     own.messages.retain(is_own);
     Cow::Owned(own)
-}
-
-impl View<'_> {
-    /// The packages that declare anything in a catalog.
-    pub fn packages_of(catalog: &Catalog) -> BTreeSet<String> {
-        let locations = (catalog.messages.iter().map(|entry| &entry.location))
-            .chain(catalog.endpoints.iter().map(|entry| &entry.location))
-            .chain(catalog.consumers.iter().map(|entry| &entry.location));
-        locations.map(|location| location.package.clone()).collect()
-    }
-
-    pub(super) fn covers(self, package: &str) -> bool {
-        match self {
-            Self::Whole => true,
-            Self::Packages(packages) => packages.contains(package),
-            Self::Part => false,
-        }
-    }
 }

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::{ANY, Field, Format, Node, NodeId, Object, Plan, ROOT};
+use crate::schema::{Scalar, pointer};
 use crate::wire::spelling::Name;
 
 type Aliases = &'static [&'static str];
@@ -197,8 +198,7 @@ impl<'s> Compiler<'s> {
         }
         let id = self.push(Node::Any);
         self.references.insert(target, id);
-        let pointer = percent_decoded(target.trim_start_matches('#'));
-        if let Some(schema) = self.root.pointer(&pointer) {
+        if let Some(schema) = pointer(target).and_then(|at| self.root.pointer(&at)) {
             self.nodes[id] = self.node(schema, &[]);
         }
         id
@@ -206,16 +206,8 @@ impl<'s> Compiler<'s> {
 }
 
 fn integer(format: &str) -> Node {
-    let bits = format.trim_start_matches('u').strip_prefix("int");
-    let unused = 128
-        - bits
-            .and_then(|bits| bits.parse().ok())
-            .unwrap_or(128_u32)
-            .clamp(8, 128);
-    let (min, max) = match format.starts_with("uint") {
-        true => (0, u128::MAX >> unused),
-        false => (i128::MIN >> unused, u128::MAX >> (unused + 1)),
-    };
+    let known = Scalar::from_schema("integer", Some(format)).and_then(Scalar::range);
+    let (min, max) = known.unwrap_or((i128::MIN, i128::MAX.unsigned_abs()));
     Node::Integer { min, max }
 }
 
@@ -248,15 +240,4 @@ fn kept(text: &str) -> &'static str {
 
 fn aliases(array: &Value) -> Aliases {
     strings(array).map(kept).collect::<Vec<_>>().leak()
-}
-
-/// A `$ref` is a URI, so a type name outside ASCII is escaped in it.
-fn percent_decoded(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
-    for (code, rest) in pieces.filter_map(|piece| piece.split_at_checked(2)) {
-        bytes.extend(u8::from_str_radix(code, 16));
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -1,34 +1,13 @@
 //! Checks a JSON value against a plan. This tells the variants of an untagged enum apart, and finds
 //! the bad field where serde has lost track of it. It never decides whether a message is read.
 
+use super::score::Score;
 use super::select::{Guide, Json, MAX_HOPS};
 use super::{Node, NodeId, Object, ROOT};
 use crate::wire::problem::{Problem, abridged};
 use crate::wire::scan::{Scanner, scalar_text};
 use crate::wire::spelling::{self, Found, Name};
 use crate::wire::{decimal, forms};
-
-/// How well a value fits.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Score {
-    /// How many of its keys are fields.
-    pub(super) known: usize,
-    pub(super) respelled: bool,
-}
-
-impl Score {
-    fn add(&mut self, inner: Self) {
-        self.known += inner.known;
-        self.respelled |= inner.respelled;
-    }
-
-    fn scalar(respelled: bool) -> Self {
-        Self {
-            known: 0,
-            respelled,
-        }
-    }
-}
 
 impl Guide {
     /// The first thing in `body` that the plan does not allow.

@@ -1,5 +1,6 @@
 //! Strings that have a form of their own.
 
+use crate::schema::Scalar;
 use crate::wire::problem::Problem;
 use crate::wire::time::Moment;
 use crate::wire::{Base64, TimeSpan, guid};
@@ -21,14 +22,14 @@ pub(in crate::wire) enum Format {
 
 impl Format {
     pub(super) fn named(name: &str) -> Self {
-        match name {
-            "uuid" => Self::Uuid,
-            "date-time" => Self::DateTime,
-            "partial-date-time" => Self::LocalDateTime,
-            "date" => Self::Date,
-            "partial-time" => Self::Time,
-            "time-span" => Self::TimeSpan,
-            "byte" => Self::Base64,
+        match Scalar::from_schema("string", Some(name)) {
+            Some(Scalar::Uuid) => Self::Uuid,
+            Some(Scalar::DateTime) => Self::DateTime,
+            Some(Scalar::LocalDateTime) => Self::LocalDateTime,
+            Some(Scalar::Date) => Self::Date,
+            Some(Scalar::Time) => Self::Time,
+            Some(Scalar::TimeSpan) => Self::TimeSpan,
+            Some(Scalar::Base64) => Self::Base64,
             _ => Self::Plain,
         }
     }

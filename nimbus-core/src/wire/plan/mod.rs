@@ -3,6 +3,7 @@
 mod compile;
 mod fit;
 mod format;
+mod score;
 mod select;
 
 use std::any::TypeId;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::fit::Score;
+use super::score::Score;
 use super::{ANY, Field, Node, NodeId, Object, Plan};
 use crate::wire::problem::Problem;
 use crate::wire::scan::Scanner;

@@ -6,11 +6,10 @@ use serde::de::value::CowStrDeserializer;
 use serde::de::{Deserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::value::known_as;
 use crate::wire::decimal;
 use crate::wire::plan::Node;
 use crate::wire::problem::Problem;
-use crate::wire::spelling::Name;
+use crate::wire::spelling::{self, Name};
 
 pub(super) struct Key<'de> {
     text: Cow<'de, str>,
@@ -126,4 +125,13 @@ impl<'de> Deserializer<'de> for Key<'de> {
     forward_to_deserialize_any! {
         char bytes byte_buf unit unit_struct seq tuple tuple_struct map struct ignored_any
     }
+}
+
+pub(super) fn known_as<'de>(
+    mut names: impl Iterator<Item = Name> + Clone,
+    text: Cow<'de, str>,
+) -> Cow<'de, str> {
+    let position = spelling::find(names.clone(), &text).position();
+    let name = position.and_then(|position| names.nth(position));
+    name.map_or(text, |name| name.own.into())
 }

@@ -7,11 +7,12 @@ use serde::de::{Deserializer, Error, Expected, Unexpected, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::Reader;
+use super::key::known_as;
 use super::members::{Items, Members};
 use crate::wire::decimal;
 use crate::wire::plan::{Node, NodeId};
 use crate::wire::problem::Problem;
-use crate::wire::spelling::{self, Name};
+use crate::wire::spelling::Name;
 
 /// The name by which `serde_json::value::RawValue` asks for the text of a value.
 const RAW_VALUE: &str = "$serde_json::private::RawValue";
@@ -101,15 +102,6 @@ fn respelled<'de>(node: &Node, text: Cow<'de, str>) -> Result<Cow<'de, str>, Pro
         Node::Names(names) => known_as(names.iter().copied(), text),
         _ => text,
     })
-}
-
-pub(super) fn known_as<'de>(
-    mut names: impl Iterator<Item = Name> + Clone,
-    text: Cow<'de, str>,
-) -> Cow<'de, str> {
-    let position = spelling::find(names.clone(), &text).position();
-    let name = position.and_then(|position| names.nth(position));
-    name.map_or(text, |name| name.own.into())
 }
 
 fn number<'de>(node: &Node, text: &str) -> Result<Scalar<'de>, Problem> {

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::parse::{Document, Keywords, description, keywords, optional, strings};
-use super::{Enum, Struct, Tagging, Type, Variant};
+use super::{Document, Keywords, description, keywords, optional, strings};
+use crate::schema::{Enum, Struct, Tagging, Type, Variant};
 
 /// An enum with no data, from our own `x-enum` or from a plain list of values.
 pub(super) fn fieldless(keywords: &mut Keywords) -> Option<Enum> {

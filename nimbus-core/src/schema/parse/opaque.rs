@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::parse::{Document, is_annotation};
+use super::{Document, is_annotation};
 
 /// Keywords whose own keys are the user's names, or whose values are data.
 const NAMES: [&str; 4] = [

@@ -1,13 +1,17 @@
 //! Reads one JSON Schema. A keyword that is not accounted for makes its schema unknown.
 
+mod enums;
+mod objects;
+mod opaque;
+
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{Definition, Scalar, Shape, Type, opaque};
+use super::{Definition, Scalar, Shape, Type};
 
 /// The keywords of one schema that have not been accounted for yet.
-pub(super) type Keywords = Map<String, Value>;
+type Keywords = Map<String, Value>;
 
 const LIMITS: [&str; 13] = [
     "minimum",
@@ -26,7 +30,7 @@ const LIMITS: [&str; 13] = [
 ];
 
 /// Whether a keyword says nothing of which values are written or read.
-pub(super) fn is_annotation(keyword: &str) -> bool {
+fn is_annotation(keyword: &str) -> bool {
     matches!(
         keyword,
         "$schema"
@@ -63,7 +67,7 @@ pub(super) fn document(schema: &Value) -> Shape {
     }
 }
 
-pub(super) struct Document<'a> {
+struct Document<'a> {
     root: &'a Value,
     /// The name under which the root is defined if it contains itself.
     root_name: String,
@@ -83,7 +87,7 @@ impl<'a> Document<'a> {
     }
 
     /// The name and schema that a `$ref` points to.
-    pub(super) fn target(&self, reference: &str) -> Option<(String, &'a Value)> {
+    fn target(&self, reference: &str) -> Option<(String, &'a Value)> {
         if reference == "#" {
             return Some((self.root_name.clone(), self.root));
         }
@@ -99,7 +103,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    pub(super) fn ty(&self, schema: &Value) -> Type {
+    fn ty(&self, schema: &Value) -> Type {
         let understood = match schema {
             Value::Bool(true) => Some(Type::Scalar(Scalar::Any)),
             Value::Bool(false) => Some(Type::Scalar(Scalar::Never)),
@@ -109,7 +113,7 @@ impl<'a> Document<'a> {
         understood.unwrap_or_else(|| Type::Unknown(opaque::text(self, schema)))
     }
 
-    pub(super) fn understood(&self, mut keywords: Keywords) -> Option<Type> {
+    fn understood(&self, mut keywords: Keywords) -> Option<Type> {
         if let Some(codec) = keywords.get("x-custom").and_then(Value::as_str) {
             return Some(Type::Unknown(format!("the custom codec `{codec}`")));
         }
@@ -140,7 +144,7 @@ impl<'a> Document<'a> {
             .iter()
             .any(|key| keywords.contains_key(*key))
         {
-            return super::parse_enum::fieldless(keywords).map(Type::Enum);
+            return enums::fieldless(keywords).map(Type::Enum);
         }
         match keywords.remove("type") {
             Some(name) => match name.as_str()? {
@@ -178,26 +182,26 @@ impl<'a> Document<'a> {
 }
 
 /// A schema's keywords, without those that describe it or the field or variant that holds it.
-pub(super) fn keywords(schema: &Value) -> Keywords {
+fn keywords(schema: &Value) -> Keywords {
     let all = schema.as_object().into_iter().flatten();
     all.filter(|(key, _)| !is_annotation(key) && !matches!(key.as_str(), "x-aliases" | "x-other"))
         .map(|(key, value)| (key.clone(), value.clone()))
         .collect()
 }
 
-pub(super) fn description(schema: &Value) -> String {
+fn description(schema: &Value) -> String {
     schema["description"]
         .as_str()
         .unwrap_or_default()
         .to_owned()
 }
 
-pub(super) fn strings(list: &Value) -> Vec<String> {
+fn strings(list: &Value) -> Vec<String> {
     let items = list.as_array().into_iter().flatten();
     items.filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
-pub(super) fn optional(ty: Type) -> Type {
+fn optional(ty: Type) -> Type {
     match ty {
         Type::Option(_) | Type::Scalar(Scalar::Any | Scalar::Null) => ty,
         _ => Type::Option(Box::new(ty)),
@@ -242,19 +246,21 @@ fn scalar(json_type: &str, keywords: &mut Keywords) -> Option<Type> {
     Some(Type::Scalar(scalar))
 }
 
-/// The key of `$defs` that a `$ref` names. It is a JSON pointer inside a URI fragment.
-pub fn definition_name(reference: &str) -> Option<String> {
-    let mut pieces = reference.strip_prefix("#/$defs/")?.split('%');
+/// The JSON pointer in a `$ref`, which is a URI fragment.
+pub(crate) fn pointer(reference: &str) -> Option<String> {
+    let mut pieces = reference.strip_prefix('#')?.split('%');
     let mut bytes = pieces.next()?.as_bytes().to_vec();
     for piece in pieces {
         let (code, rest) = piece.split_at_checked(2)?;
         bytes.push(u8::from_str_radix(code, 16).ok()?);
         bytes.extend(rest.as_bytes());
     }
-    Some(
-        String::from_utf8(bytes)
-            .ok()?
-            .replace("~1", "/")
-            .replace("~0", "~"),
-    )
+    String::from_utf8(bytes).ok()
+}
+
+/// The key of `$defs` that a `$ref` names.
+pub fn definition_name(reference: &str) -> Option<String> {
+    let pointer = pointer(reference)?;
+    let name = pointer.strip_prefix("/$defs/")?;
+    Some(name.replace("~1", "/").replace("~0", "~"))
 }

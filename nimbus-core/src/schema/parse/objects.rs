@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::parse::{Document, Keywords, description, keywords, optional, strings};
-use super::{Field, Presence, Scalar, Struct, Type};
+use super::{Document, Keywords, description, keywords, optional, strings};
+use crate::schema::{Field, Presence, Scalar, Struct, Type};
 
 impl Document<'_> {
     pub(super) fn object(&self, keywords: &mut Keywords) -> Option<Type> {
