@@ -133,7 +133,8 @@ impl Drop for Forget<'_> {
 async fn hand_out_replies(mut replies: Box<dyn Receiver>, waiting: Waiting, limits: Limits) {
     while let Some(delivery) = poll_fn(|context| replies.poll_next(context)).await {
         delivery.receipt.acknowledge();
-        let answer = match Envelope::from_bytes(delivery.bytes, &limits) {
+        let headers = &delivery.properties.headers;
+        let answer = match Envelope::from_delivery(delivery.bytes, headers, &limits) {
             Ok(answer) => answer,
             Err(error) => {
                 tracing::warn!(%error, "a reply is unreadable, so its request will time out");

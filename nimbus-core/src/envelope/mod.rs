@@ -4,6 +4,7 @@
 
 mod draft;
 mod encoding;
+mod headers;
 mod host;
 mod id;
 mod parse;
@@ -20,9 +21,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use draft::Draft;
+pub use headers::flows_on;
 pub use host::Host;
 pub use id::new_id;
-pub use session::{canonical_key, session_key};
+pub use session::{canonical_key, session_key, session_of_unreadable};
 
 pub use crate::wire::guid::as_guid;
 pub use crate::wire::time::{format_time, parse_time};
@@ -205,11 +207,13 @@ impl Envelope {
         self.index.session.map(|span| self.text(span))
     }
 
-    /// The value of the first of [`TRACE_HEADERS`] that it has, without building the headers.
+    /// The trace parent, from [`TRACE_HEADERS`], without building the headers.
+    ///
+    /// MassTransit writes only its own header, and passes on the `traceparent` of the message before.
     #[doc(hidden)]
     pub fn trace_parent(&self) -> Option<&str> {
         let [standard, mass_transit] = self.index.trace;
-        standard.or(mass_transit).map(|span| self.text(span))
+        mass_transit.or(standard).map(|span| self.text(span))
     }
 
     /// Whether it has any header but the session key and the trace parent.

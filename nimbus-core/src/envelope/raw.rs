@@ -2,10 +2,33 @@
 
 use bytes::Bytes;
 
-use super::{Draft, Envelope, Headers, Host, check_size, encoding, parse};
+use super::{Draft, Envelope, Headers, Host, check_size, encoding, headers, parse};
 use crate::{Limits, ReadError, WriteError};
 
+const TYPE_HEADER: &str = "MT-MessageType";
+const UNTYPED_ADVICE: &str = "if it is raw JSON, its sender must add the header `MT-MessageType`, \
+    as MassTransit does with `RawSerializerOptions.AddTransportHeaders`";
+
 impl Envelope {
+    /// Reads what a broker delivered: an envelope, or raw JSON whose headers name its type.
+    #[doc(hidden)]
+    pub fn from_delivery(
+        bytes: Bytes,
+        broker_headers: &[(String, String)],
+        limits: &Limits,
+    ) -> Result<Self, ReadError> {
+        match Self::from_bytes(bytes.clone(), limits) {
+            Ok(envelope) if envelope.message_types().next().is_some() => Ok(envelope),
+            _ if headers::find(broker_headers, TYPE_HEADER).is_some() => {
+                Self::from_raw_json(bytes, broker_headers, limits)
+            }
+            Err(ReadError::NotEnvelope { reason }) => Err(ReadError::NotEnvelope {
+                reason: format!("{reason}; {UNTYPED_ADVICE}"),
+            }),
+            other => other,
+        }
+    }
+
     /// Wraps a raw message in an envelope, so that it can be stored and forwarded like any other.
     #[doc(hidden)]
     pub fn from_raw_json(
@@ -24,7 +47,7 @@ impl Envelope {
                 .position(|(key, _)| key.eq_ignore_ascii_case(name))?;
             Some(rest.remove(position).1.as_str())
         };
-        let urns = take("MT-MessageType").unwrap_or_default().split(';');
+        let urns = take(TYPE_HEADER).unwrap_or_default().split(';');
         let urns: Vec<_> = (urns.map(str::trim).filter(|urn| !urn.is_empty()))
             .map(str::to_owned)
             .collect();
