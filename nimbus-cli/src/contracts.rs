@@ -37,15 +37,9 @@ impl<'a> Contracts<'a> {
         };
         let messages = (catalog.messages.iter())
             .map(|entry| contract(&entry.urn, &entry.name, &entry.schema, entry, false));
-        let replies = catalog.messages.iter().filter_map(|entry| {
-            let reply = entry.reply.as_ref()?;
-            Some(contract(
-                &reply.urn,
-                &reply.name,
-                &reply.schema,
-                entry,
-                true,
-            ))
+        let replies = catalog.messages.iter().flat_map(|entry| {
+            (entry.replies())
+                .map(move |reply| contract(&reply.urn, &reply.name, &reply.schema, entry, true))
         });
 
         let mut all = BTreeMap::<&str, Contract>::new();
@@ -109,7 +103,8 @@ impl<'a> Contract<'a> {
         std::iter::once(&self.shape).chain(&self.other_shapes)
     }
 
-    /// Its namespace and name. Where the URN is of another form, the topic may still have them.
+    /// Its namespace and name. Where an older export lacks them and the URN is of another form, the
+    /// topic may still have them.
     pub(crate) fn full_name(&self) -> (&'a str, &'a str) {
         let is_path = |text: &str, separator| {
             text.split(separator).all(|part: &str| {
@@ -125,7 +120,9 @@ impl<'a> Contract<'a> {
         };
         let from_urn = self.urn.strip_prefix(URN_PREFIX).and_then(split);
         let from_topic = split(&self.entry.topic);
-        (from_topic.filter(|(_, name)| *name == self.name))
+        let declared = self.entry.full_name.as_deref().filter(|_| !self.is_reply);
+        (declared.and_then(split))
+            .or(from_topic.filter(|(_, name)| *name == self.name))
             .or(from_urn)
             .unwrap_or_else(|| {
                 let namespace = from_topic.map_or("Contracts", |(namespace, _)| namespace);

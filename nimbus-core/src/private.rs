@@ -11,7 +11,7 @@ pub use crate::bus::{HandlerError, dispatch::Handler as Callable};
 pub use crate::contract::gate::{
     Counted, HasExactlyOneConsumer, a_command_must_have_exactly_one_consumer,
 };
-pub use crate::contract::{Bodies, Contract, Hostable, Site};
+pub use crate::contract::{Bodies, Contract, Hostable, Received, ReplyBody, Responder, Site};
 pub use crate::registry::{Consumes, Declared, Handler, Service};
 
 /// For `#[payload]` and the bodies of messages.

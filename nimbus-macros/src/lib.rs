@@ -16,6 +16,7 @@ mod message;
 mod options;
 mod package;
 mod payload;
+mod replies;
 mod syntax;
 
 use proc_macro::TokenStream;

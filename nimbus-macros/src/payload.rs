@@ -8,7 +8,7 @@ use crate::identity::{Identity, Naming};
 use crate::message::{refuse_second_role, session_key, stand_in};
 use crate::options::Grammar;
 use crate::syntax::{allow_deprecated, parse_type};
-use crate::{data, field_hints, package};
+use crate::{data, field_hints, package, replies};
 
 const GRAMMAR: Grammar = Grammar {
     attribute: "payload",
@@ -17,6 +17,7 @@ const GRAMMAR: Grammar = Grammar {
         "name = \"Receipt\"",
         "urn = \"urn:message:Shop.Billing:Receipt\"",
         "names",
+        "replies",
         "crate = ::path::to::nimbus_core",
     ],
 };
@@ -30,11 +31,16 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     };
     let mut errors = Errors::default();
     let (mut naming, mut names, mut krate) = (Naming::default(), None, None);
+    let (mut several, mut is_named) = (None, false);
     GRAMMAR.parse(options, &mut errors, |key, entry| {
         match key {
             "names" => names = Some(entry.flag()?),
             "crate" => krate = Some(entry.path()?),
-            _ => naming.read(key, &entry)?,
+            "replies" => several = Some(entry.flag()?),
+            _ => {
+                is_named = true;
+                naming.read(key, &entry)?;
+            }
         }
         Ok(())
     });
@@ -48,6 +54,14 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         );
     }
     let identity = errors.keep(naming.resolve(&item.ident)).unwrap_or_default();
+    let several = several.and_then(|option| {
+        if is_named {
+            let message = "an enum of replies has no name on the wire; give `namespace`, `name` \
+                           or `urn` to the types that it holds";
+            errors.at(option, message);
+        }
+        replies::expand(&krate, &mut item, &mut errors)
+    });
 
     let options = data::Options {
         enum_names: names.is_some(),
@@ -58,7 +72,8 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         // A generic type has no one name on the wire, so it cannot be a reply.
         let reply = item.generics.params.is_empty().then(|| {
             let allow = allow_deprecated(&item.attrs);
-            let reply = reply_impl(&krate, &item.ident, &identity);
+            let items = several.unwrap_or_else(|| reply_items(&identity));
+            let reply = reply_impl(&krate, &item.ident, &items);
             quote!(#allow #reply)
         });
         let hints = field_hints::expand(&krate, &item);
@@ -72,8 +87,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     quote!(#errors #stand_in)
 }
 
-pub(crate) fn reply_impl(krate: &syn::Path, ident: &Ident, identity: &Identity) -> TokenStream {
-    let items = reply_items(identity);
+pub(crate) fn reply_impl(krate: &syn::Path, ident: &Ident, items: &TokenStream) -> TokenStream {
     quote! {
         #[automatically_derived]
         #[diagnostic::do_not_recommend]

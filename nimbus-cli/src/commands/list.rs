@@ -54,7 +54,7 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
         let rows = flows.iter().zip(titles(&flows)).map(|(flow, title)| {
             let senders: BTreeSet<_> = flow.senders.iter().map(describe).collect();
             let consumers = joined(flow.consumers.iter().map(describe));
-            let title = match flow.reply {
+            let title = match &flow.reply {
                 Some(reply) => format!("{title} -> {reply}"),
                 None => title.to_owned(),
             };

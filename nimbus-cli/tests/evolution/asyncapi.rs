@@ -3,7 +3,7 @@ use std::process::Command;
 use nimbus_core::__tooling::envelope::{Draft, encode_body};
 use nimbus_core::__tooling::schema_of;
 use nimbus_core::Limits;
-use nimbus_core::catalog::{Catalog, EndpointEntry, MessageEntry};
+use nimbus_core::catalog::{Catalog, EndpointEntry, MessageEntry, ReplyEntry};
 use serde_json::{Value, json};
 
 use crate::{Folder, Run};
@@ -361,4 +361,19 @@ fn the_reference_parser_accepts_a_hard_document_that_describes_real_envelopes() 
             .replace("\"action\": \"send\"", "\"action\": \"post\""),
     );
     validate(&folder, &[]).ends(1, "action");
+}
+
+#[test]
+fn an_operation_lists_each_of_several_replies() {
+    let reply = |name| ReplyEntry::new("Shop", name, schema_of::<u8>());
+    let mut check = MessageEntry::command("Shop", "CheckStock").with_reply(reply("Stock"));
+    check.other_replies.push(reply("OutOfStock"));
+    let catalog = Catalog::new().with_endpoint(EndpointEntry::external("stock").consuming(&check));
+    let folder = Folder::new();
+    folder.write("catalog.json", catalog.with_message(check).to_json());
+    let document = (folder.nb("asyncapi --no-workspace --catalog catalog.json")).json();
+    let listed = &document["operations"]["stock.receive.Shop.CheckStock"]["reply"]["messages"];
+    let names = listed.as_array().unwrap().iter();
+    let names = names.map(|link| follow(&document, follow(&document, link))["name"].clone());
+    assert_eq!(Value::from_iter(names), json!(["Stock", "OutOfStock"]));
 }

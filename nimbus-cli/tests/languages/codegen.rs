@@ -50,20 +50,20 @@ fn masstransit_is_told_every_identity_that_it_would_not_derive() {
     for (file, pieces) in [
         (
             "Lab/Names/Elsewhere.cs",
-            &["MessageUrn(\"scheme:elsewhere\", useDefaultPrefix: false)]\n#elif"][..],
+            &["MessageUrn(\"scheme:elsewhere\", useDefaultPrefix: false)]\n#endif"][..],
         ),
         (
-            "Contracts/Renamed.cs",
+            "Lab/Names/Renamed.cs",
             &[
                 "MessageUrn(\"lab:renamed:v2\")",
                 "EntityName(\"lab-renamed\")",
             ],
         ),
         (
-            "Lab/Names/Outer_Inner.cs",
+            "Lab/Names/Outer.Inner.cs",
             &[
-                "MessageUrn(\"Lab.Names:Outer+Inner\")",
-                "EntityName(\"Lab.Names:Outer-Inner\")",
+                "public static partial class Outer\n{",
+                "MyServiceBus.EntityName(\"Lab.Names:Outer-Inner\")",
             ],
         ),
         (
@@ -86,7 +86,7 @@ fn masstransit_is_told_every_identity_that_it_would_not_derive() {
             .values()
             .filter(|text| text.contains("#if MASSTRANSIT"))
             .count(),
-        4
+        5
     );
     assert_eq!(
         files.keys().filter(|file| file.contains("/Money")).count(),

@@ -196,6 +196,23 @@ debug! {
     #[event(namespace = "Lab.Names", name = "Outer+Inner")]
     struct Inner {}
 
+    // Nested in a contract that has a field of its name, and beside a type that it would hide.
+    #[event(namespace = "Lab.Names")]
+    struct Parcel { sent: bool, other: Sent }
+
+    #[payload]
+    struct Sent { count: u8 }
+
+    #[event(namespace = "Lab.Names", name = "Parcel+Sent")]
+    struct ParcelSent { other: Sent }
+
+    #[event(namespace = "Lab.Names", name = "Parcel+Return+Asked", topic = "returns")]
+    struct ReturnAsked { sent: ParcelSent }
+
+    // C# cannot nest a type in its namesake.
+    #[event(namespace = "Lab.Names", name = "Twin+Twin")]
+    struct Twin {}
+
     // Named as a namespace is.
     #[event(namespace = "Lab")]
     struct Names {}
@@ -312,6 +329,10 @@ pub(crate) fn read(envelope: &Envelope, urn: &str) -> Result<String, ReadError> 
         Renamed,
         Elsewhere,
         Inner,
+        Parcel,
+        ParcelSent,
+        ReturnAsked,
+        Twin,
         Names,
         Awkward
     );
@@ -321,4 +342,17 @@ pub(crate) fn read(envelope: &Envelope, urn: &str) -> Result<String, ReadError> 
     }
     assert_eq!(urn, Receipt::URN);
     Ok(shown(&envelope.message::<Receipt>()?))
+}
+
+/// The URNs of the contracts whose names need care, each with that of its fault.
+pub(crate) fn faults() -> [(&'static str, String); 5] {
+    use nimbus_core::Message;
+    [
+        Renamed::contract(),
+        Elsewhere::contract(),
+        Inner::contract(),
+        ParcelSent::contract(),
+        ReturnAsked::contract(),
+    ]
+    .map(|contract| (contract.urn, contract.fault_urn()))
 }

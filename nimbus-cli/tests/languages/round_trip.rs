@@ -57,6 +57,8 @@ fn csharp_reads_the_fixtures_and_rust_reads_equal_values() {
         )
         .unwrap();
     }
+    let faults = contracts::faults().map(|(urn, fault)| format!("{urn} {fault}\n"));
+    folder.write("faults.txt", faults.concat());
     let dotnet = || {
         let mut command = Command::new(env::var_os("NIMBUS_DOTNET").unwrap_or("dotnet".into()));
         command.env("DOTNET_CLI_HOME", folder.path("home")).envs([
@@ -77,7 +79,9 @@ fn csharp_reads_the_fixtures_and_rust_reads_equal_values() {
     ];
     succeed(
         &folder,
-        dotnet().args(build).arg("-p:DefineConstants=MASSTRANSIT"),
+        dotnet()
+            .args(build)
+            .arg("-p:DefineConstants=MASSTRANSIT%3BMYSERVICEBUS"),
     );
     succeed(&folder, dotnet().args(["bin/RoundTrip.dll", "fixtures"]));
     assert_rust_reads_equal_values(&folder, "default-options");
@@ -91,7 +95,27 @@ fn csharp_reads_the_fixtures_and_rust_reads_equal_values() {
 #[test]
 #[ignore = "needs a JDK and Jackson"]
 fn java_reads_the_fixtures_and_rust_reads_equal_values() {
-    let folder = generate("codegen java -o src --package-prefix com.acme");
+    let folder = generate("codegen java -o src --package-prefix com.acme --myservicebus");
+    let renamed = folder.read("src/com/acme/lab/names/Renamed.java");
+    let annotations = "@MessageUrnName(value = \"urn:message:lab:renamed:v2\", useDefaultPrefix = false)\n\
+                       @EntityName(\"lab-renamed\")\n";
+    assert!(renamed.contains(annotations), "{renamed}");
+    // Stand-ins with the signatures of MyServiceBus's annotations.
+    let stand_ins = [
+        ("EntityName", "String value();"),
+        (
+            "MessageUrnName",
+            "String value(); boolean useDefaultPrefix() default true;",
+        ),
+    ]
+    .map(|(name, members)| {
+        let file = format!("{name}.java");
+        folder.write(
+            &file,
+            format!("package com.myservicebus; public @interface {name} {{ {members} }}"),
+        );
+        file
+    });
     let libraries =
         PathBuf::from(env::var_os("NIMBUS_JAVA_LIBS").unwrap_or("/usr/share/java".into()));
     let jars = ["core", "databind", "annotations"]
@@ -100,7 +124,10 @@ fn java_reads_the_fixtures_and_rust_reads_equal_values() {
 
     let mut javac = Command::new("javac");
     javac.args("--release 17 -encoding UTF-8 -Xlint:all,-path -Xdoclint:all,-missing -Werror -d classes -cp".split(' '));
-    javac.arg(&class_path).arg(source("java/RoundTrip.java"));
+    javac
+        .arg(&class_path)
+        .arg(source("java/RoundTrip.java"))
+        .args(stand_ins);
     succeed(
         &folder,
         javac.args(folder.files("src").keys().map(|file| format!("src/{file}"))),

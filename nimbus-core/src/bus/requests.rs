@@ -10,8 +10,9 @@ use tokio::sync::{OnceCell, oneshot};
 use super::compose::{Role, Sender};
 use super::shared::Shared;
 use super::{Error, SendOptions, endpoint, lock, route};
+use crate::contract::Received;
 use crate::transport::Receiver;
-use crate::{Envelope, Limits, Reply, Request, envelope};
+use crate::{Envelope, Limits, ReadError, Reply, Request, envelope};
 
 /// Who waits for which request id; `None` once no more replies can come.
 type Waiting = Arc<Mutex<Option<HashMap<Arc<str>, oneshot::Sender<Envelope>>>>>;
@@ -57,9 +58,8 @@ pub(crate) async fn request<R: Request>(
 ) -> Result<R::Reply, Error> {
     let (shared, urn) = (sender.shared, R::contract().urn());
     let timeout = *options.time_to_live.get_or_insert(shared.request_timeout);
-    options
-        .headers
-        .insert("MT-Request-AcceptType".into(), vec![R::Reply::URN].into());
+    let accepted = || R::Reply::BODIES.iter().map(|body| body.urn);
+    (options.headers).insert("MT-Request-AcceptType".into(), accepted().collect());
     let exchange = async move {
         let response_address = shared.requests.address(shared).await?;
         let id = envelope::new_id();
@@ -95,25 +95,31 @@ pub(crate) async fn request<R: Request>(
             after: timeout,
         })??;
 
-    if answer
-        .message_types()
-        .any(|urn| urn.eq_ignore_ascii_case(R::Reply::URN))
-    {
-        return Ok(answer.message()?);
+    if let Some(reply) = (answer.message_types()).find_map(|urn| R::Reply::take(urn, &answer)) {
+        return Ok(reply?);
     }
     let reason = if answer.message_types().any(route::is_fault) {
         fault_reason(&answer)
     } else {
         let received = answer.message_types().next().unwrap_or_default();
         format!(
-            "it was answered with {received:?}, not with `{}`",
-            R::Reply::URN
+            "it was answered with {received:?}, not with `{}`. To take several types, let \
+             `reply = ...` name a `#[payload(replies)]` enum of them",
+            Vec::from_iter(accepted()).join("` or `")
         )
     };
     Err(Error::Faulted {
         request: urn.into_owned(),
         reason,
     })
+}
+
+impl Received for Envelope {
+    type Error = ReadError;
+
+    fn read<R: Reply>(&self) -> Result<R, ReadError> {
+        self.message()
+    }
 }
 
 /// Removes a request from the waiting ones, also when its caller gives up.

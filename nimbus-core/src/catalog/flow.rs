@@ -16,7 +16,7 @@ pub struct Flow<'a> {
     pub urn: &'a str,
     pub topic: &'a str,
     pub bases: Vec<&'a str>,
-    pub reply: Option<&'a str>,
+    pub reply: Option<String>,
     pub location: &'a Location,
     pub senders: Vec<Party<'a>>,
     pub consumers: Vec<Party<'a>>,
@@ -87,7 +87,8 @@ fn flow<'a>(index: &Index<'a>, id: usize) -> Flow<'a> {
         urn: &contract.entry.urn,
         topic: &entry.topic,
         bases: bases.collect(),
-        reply: entry.reply.as_ref().map(|reply| reply.name.as_str()),
+        reply: (entry.replies().map(|reply| reply.name.clone()))
+            .reduce(|names, name| format!("{names} | {name}")),
         location: &entry.location,
         senders: Vec::new(),
         consumers: subscribed.chain(draining).collect(),

@@ -102,7 +102,8 @@ impl Entry for MessageEntry {
             (&self.rust_type, &self.location),
             (&other.rust_type, &other.location),
         ) && (self.kind, &self.topic, &self.bases) == (other.kind, &other.topic, &other.bases)
-            && (&self.schema, &self.reply) == (&other.schema, &other.reply)
+            && self.schema == other.schema
+            && self.replies().eq(other.replies())
             && self.session_key == other.session_key
     }
 }

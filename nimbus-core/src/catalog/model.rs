@@ -28,6 +28,9 @@ pub struct MessageEntry {
     pub name: String,
     /// The wire identity, such as `urn:message:Shop.Billing:ChargePayment`.
     pub urn: String,
+    /// Its `Namespace:Name`, where the URN is not made of that. Its fault is named after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub full_name: Option<String>,
     /// Where it is published, such as `Shop.Billing:ChargePayment`.
     pub topic: String,
     /// The URNs of its direct base contracts.
@@ -38,6 +41,9 @@ pub struct MessageEntry {
     pub session_key: Option<String>,
     /// What its handler answers with.
     pub reply: Option<ReplyEntry>,
+    /// What else it may answer with, where `reply = ...` names an enum of replies.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_replies: Vec<ReplyEntry>,
     /// Its doc comment.
     pub description: String,
     /// The ids of the advice that it opts out of.
@@ -46,6 +52,13 @@ pub struct MessageEntry {
     pub rust_type: String,
     /// Where it is declared.
     pub location: Location,
+}
+
+impl MessageEntry {
+    /// Everything that its handler may answer with.
+    pub fn replies(&self) -> impl Iterator<Item = &ReplyEntry> + Clone {
+        self.reply.iter().chain(&self.other_replies)
+    }
 }
 
 /// The answer to a request.

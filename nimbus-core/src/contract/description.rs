@@ -37,14 +37,14 @@ pub struct Contract {
 #[derive(Clone, Copy, Debug)]
 pub struct Bodies {
     pub(crate) schema: Generate,
-    pub(crate) reply: Option<ReplyBody>,
+    pub(crate) replies: &'static [ReplyBody],
 }
 
 impl Bodies {
     pub const fn of<M: Message>() -> Self {
         Self {
             schema: SchemaGenerator::into_root_schema_for::<M>,
-            reply: M::Answer::BODY,
+            replies: M::Answer::CHOICES,
         }
     }
 }
@@ -52,12 +52,21 @@ impl Bodies {
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct ReplyBody {
-    pub(crate) name: &'static str,
-    pub(crate) urn: &'static str,
+    pub name: &'static str,
+    pub urn: &'static str,
     pub(crate) schema: Generate,
 }
 
 impl ReplyBody {
+    /// The body of a variant in an enum of replies.
+    pub const fn only<R: Reply>() -> Self {
+        assert!(
+            R::BODIES.len() == 1,
+            "an enum of replies cannot hold another; list that one's types here instead"
+        );
+        R::BODIES[0]
+    }
+
     pub(super) const fn of<R: Reply>() -> Self {
         Self {
             name: R::REPLY_NAME,
@@ -88,7 +97,7 @@ impl Contract {
     }
 
     pub fn reply_urn(&self) -> Option<&'static str> {
-        self.bodies.reply.map(|reply| reply.urn)
+        self.bodies.replies.first().map(|reply| reply.urn)
     }
 
     /// Its own session key, or else that of the nearest base that has one.

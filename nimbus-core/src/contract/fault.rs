@@ -34,7 +34,7 @@ impl Contract {
                 session_key: None,
                 bodies: bodies.unwrap_or(Bodies {
                     schema: SchemaGenerator::into_root_schema_for::<Value>,
-                    reply: None,
+                    replies: &[],
                 }),
                 docs: &["A handler gave up on a message."],
                 allow: &[],

@@ -10,8 +10,8 @@ mod site;
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use bases::with_bases;
-pub use description::{Bodies, Contract};
-pub(crate) use description::{Generate, ReplyBody};
+pub(crate) use description::Generate;
+pub use description::{Bodies, Contract, ReplyBody};
 pub use kind::Kind;
 pub use site::{Location, Site};
 
@@ -78,7 +78,7 @@ impl<C: Command<Answer: Reply>> Request for C {
 }
 
 /// A type that can answer a request: a [`#[payload]`](crate::payload) that is not generic, or an
-/// [`#[event]`](crate::event).
+/// [`#[event]`](crate::event), or a `#[payload(replies)]` enum of those.
 ///
 /// Only those attributes implement this trait.
 pub trait Reply: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 'static {
@@ -87,6 +87,22 @@ pub trait Reply: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 's
 
     #[doc(hidden)]
     const URN: &'static str;
+
+    /// What it can be on the wire: itself, or each type in an enum of replies.
+    #[doc(hidden)]
+    const BODIES: &'static [ReplyBody] = &[ReplyBody::of::<Self>()];
+
+    /// Answers with the one of those that it is.
+    #[doc(hidden)]
+    fn give<To: Responder>(&self, to: &To) -> Result<(), To::Error> {
+        to.answer_with(self)
+    }
+
+    /// Reads the one of those that has this URN, if any has.
+    #[doc(hidden)]
+    fn take<From: Received>(urn: &str, from: &From) -> Option<Result<Self, From::Error>> {
+        urn.eq_ignore_ascii_case(Self::URN).then(|| from.read())
+    }
 }
 
 /// What a handler gives back: a [`Reply`], or `()`.
@@ -97,7 +113,7 @@ pub trait Reply: Serialize + DeserializeOwned + schemars::JsonSchema + Send + 's
 )]
 pub trait MaybeReply: Send + 'static {
     /// How the catalog describes it.
-    const BODY: Option<ReplyBody>;
+    const CHOICES: &'static [ReplyBody];
 
     /// Sends it to whoever asked.
     fn deliver<To: Responder>(&self, to: &To) -> Result<(), To::Error>;
@@ -105,7 +121,7 @@ pub trait MaybeReply: Send + 'static {
 
 #[diagnostic::do_not_recommend]
 impl MaybeReply for () {
-    const BODY: Option<ReplyBody> = None;
+    const CHOICES: &'static [ReplyBody] = &[];
 
     fn deliver<To: Responder>(&self, _: &To) -> Result<(), To::Error> {
         Ok(())
@@ -114,10 +130,10 @@ impl MaybeReply for () {
 
 #[diagnostic::do_not_recommend]
 impl<R: Reply> MaybeReply for R {
-    const BODY: Option<ReplyBody> = Some(ReplyBody::of::<R>());
+    const CHOICES: &'static [ReplyBody] = R::BODIES;
 
     fn deliver<To: Responder>(&self, to: &To) -> Result<(), To::Error> {
-        to.answer_with(self)
+        self.give(to)
     }
 }
 
@@ -128,6 +144,15 @@ pub trait Responder {
 
     /// Sends the reply.
     fn answer_with<R: Reply>(&self, reply: &R) -> Result<(), Self::Error>;
+}
+
+/// A reply as it arrived.
+pub trait Received {
+    /// Why it could not be read.
+    type Error;
+
+    /// Reads its body.
+    fn read<R: Reply>(&self) -> Result<R, Self::Error>;
 }
 
 /// A type marked [`#[endpoint]`](crate::endpoint): one logical service with one queue.

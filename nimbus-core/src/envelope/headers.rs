@@ -49,6 +49,8 @@ pub fn flows_on(name: &str) -> bool {
 
 /// One of the headers that a broker carries beside the body, in any letter case.
 pub(super) fn find<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
-    let mut named = headers.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name));
+    let mut named = headers
+        .iter()
+        .filter(|(key, _)| key.eq_ignore_ascii_case(name));
     named.next().map(|(_, value)| value.as_str())
 }

@@ -45,9 +45,8 @@ impl Envelope {
 
     /// A consumer sends from its endpoint's address, and other code from that of the bus itself.
     fn is_from_outside_a_consumer(&self) -> bool {
-        (self.source_address()).is_some_and(|address| {
-            address.contains("_bus_") && address.contains("temporary=true")
-        })
+        (self.source_address())
+            .is_some_and(|address| address.contains("_bus_") && address.contains("temporary=true"))
     }
 }
 
@@ -55,7 +54,9 @@ impl Envelope {
 pub fn session_of_unreadable(broker_headers: &[(String, String)]) -> Option<Cow<'_, str>> {
     let has = |name: &&str| headers::find(broker_headers, name).is_some();
     let stated = headers::find(broker_headers, SESSION_HEADER);
-    stated.filter(|_| !DOTNET_HEADERS.iter().any(has)).map(canonical_key)
+    stated
+        .filter(|_| !DOTNET_HEADERS.iter().any(has))
+        .map(canonical_key)
 }
 
 /// The key that the top-level `field` of `body` holds, if that is a string, a number or a boolean.

@@ -34,6 +34,9 @@ pub(super) struct Contract {
     pub(super) body: Body,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) reply: Option<Reply>,
+    /// The rest of an enum of replies. All are sorted by URN.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    other_replies: Vec<Reply>,
     /// Empty in a lock, which moving a module must not change.
     #[serde(skip)]
     pub(super) rust_type: String,
@@ -89,6 +92,12 @@ impl Contract {
         let identities = with_bases(&entry.urn, |urn| urn, direct);
         let mut bases: Vec<String> = identities[1..].iter().copied().cloned().collect();
         bases.sort();
+        let mut replies = Vec::from_iter(entry.replies());
+        replies.sort_by_key(|reply| &reply.urn);
+        let mut replies = replies.into_iter().map(|reply| Reply {
+            urn: reply.urn.clone(),
+            body: Body::new(&reply.schema),
+        });
         Self {
             urn: entry.urn.clone(),
             name: entry.name.clone(),
@@ -100,20 +109,17 @@ impl Contract {
                 .iter()
                 .find_map(|urn| find(urn)?.session_key.clone()),
             body: Body::new(&entry.schema),
-            reply: (entry.reply.as_ref()).map(|reply| Reply {
-                urn: reply.urn.clone(),
-                body: Body::new(&reply.schema),
-            }),
+            reply: replies.next(),
+            other_replies: replies.collect(),
             rust_type: entry.rust_type.clone(),
         }
     }
 
     /// Whether nothing but descriptions, order and Rust's names tell them apart.
     pub(super) fn same_as(&self, other: &Self) -> bool {
-        let same_reply = match (&self.reply, &other.reply) {
-            (Some(own), Some(other)) => own.urn == other.urn && own.body.same_as(&other.body),
-            (own, other) => own.is_none() && other.is_none(),
-        };
+        let same_reply = self.replies().count() == other.replies().count()
+            && (self.replies().zip(other.replies()))
+                .all(|(own, other)| own.urn == other.urn && own.body.same_as(&other.body));
         (&self.urn, self.kind, &self.topic) == (&other.urn, other.kind, &other.topic)
             && (&self.bases, &self.session_key) == (&other.bases, &other.session_key)
             && same_reply
@@ -123,9 +129,34 @@ impl Contract {
     /// Remembers the fields that `earlier` had or remembered, and that this version lacks.
     pub(super) fn succeed(&mut self, earlier: &Self) {
         self.body.succeed(&earlier.body);
-        if let (Some(reply), Some(earlier)) = (&mut self.reply, &earlier.reply) {
-            reply.body.succeed(&earlier.body);
+        let is_alone = self.other_replies.is_empty();
+        for reply in self.reply.iter_mut().chain(&mut self.other_replies) {
+            if let Some(earlier) = earlier.version_of(reply, is_alone) {
+                reply.body.succeed(&earlier.body);
+            }
         }
+    }
+
+    pub(super) fn replies(&self) -> impl Iterator<Item = &Reply> {
+        self.reply.iter().chain(&self.other_replies)
+    }
+
+    /// Each reply, after the path that tells it from the others.
+    pub(super) fn placed_replies(&self) -> impl Iterator<Item = (Path, &Reply)> {
+        self.replies().map(|reply| match self.other_replies[..] {
+            [] => (Path::default(), reply),
+            _ => {
+                let name = reply.urn.rsplit(':').next().unwrap_or_default();
+                (Path::default().variant(name), reply)
+            }
+        })
+    }
+
+    /// This contract's version of another version's reply. A lone one may have changed its URN.
+    pub(super) fn version_of(&self, reply: &Reply, is_alone: bool) -> Option<&Reply> {
+        let both_alone = is_alone && self.other_replies.is_empty();
+        self.replies()
+            .find(|own| both_alone || own.urn == reply.urn)
     }
 
     /// The URN of the fault that carries this message.

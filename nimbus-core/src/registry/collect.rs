@@ -58,10 +58,17 @@ impl Catalog {
 }
 
 fn message(contract: &Contract) -> MessageEntry {
+    let mut replies = contract.bodies.replies.iter().map(|reply| ReplyEntry {
+        name: reply.name.to_owned(),
+        urn: reply.urn.to_owned(),
+        schema: schemas_from(reply.schema),
+    });
+    let is_usual = contract.urn.strip_prefix("urn:message:") == Some(contract.full_name);
     MessageEntry {
         kind: contract.kind,
         name: contract.name.to_owned(),
         urn: contract.urn.to_owned(),
+        full_name: (!is_usual).then(|| contract.full_name.to_owned()),
         topic: contract.topic.to_owned(),
         bases: contract
             .direct_bases()
@@ -70,11 +77,8 @@ fn message(contract: &Contract) -> MessageEntry {
             .collect(),
         schema: schemas_from(contract.bodies.schema),
         session_key: contract.session_key.map(str::to_owned),
-        reply: contract.bodies.reply.map(|reply| ReplyEntry {
-            name: reply.name.to_owned(),
-            urn: reply.urn.to_owned(),
-            schema: schemas_from(reply.schema),
-        }),
+        reply: replies.next(),
+        other_replies: replies.collect(),
         description: description(contract.docs),
         allow: contract.allow.iter().map(|&id| id.to_owned()).collect(),
         rust_type: contract.rust_type.to_owned(),

@@ -42,6 +42,12 @@ impl Path {
         self.then(format_args!("<{name}>"))
     }
 
+    /// The text of `inner`, as a place under this one.
+    pub(crate) fn join(&self, inner: &Self) -> String {
+        let needs_dot = !self.0.is_empty() && inner.0.starts_with(|c| !"[{<".contains(c));
+        format!("{self}{}{inner}", if needs_dot { "." } else { "" })
+    }
+
     /// The same for all paths that a reader takes for one place.
     pub(crate) fn folded(&self) -> String {
         fold(&self.0)

@@ -1,15 +1,17 @@
 //! The harness's transport: it records what leaves, and stands in for the other services.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use crate::bus::{ANY_FAULT_URN, lock};
+use crate::contract::Responder;
 use crate::envelope::{self, Draft};
 use crate::topology::Topology;
 use crate::transport::{
     Destination, Health, InMemory, Outgoing, Receiver, Transport, TransportError,
 };
-use crate::{BoxFuture, Envelope, Limits, Reply, Request, Result};
+use crate::{BoxFuture, Envelope, Limits, Reply, Request, Result, WriteError};
 
 /// Gives the URN and the body of a request's reply.
 type Stub = Arc<dyn Fn(&Envelope) -> Result<(&'static str, Vec<u8>)> + Send + Sync>;
@@ -27,8 +29,9 @@ impl Recording {
         answer: impl Fn(R) -> Result<R::Reply> + Send + Sync + 'static,
     ) {
         let stub = move |request: &Envelope| {
-            let reply = answer(request.message()?)?;
-            Ok((R::Reply::URN, envelope::encode_body(&reply, &any_size())?))
+            let written = Written::default();
+            answer(request.message()?)?.give(&written)?;
+            Ok(written.0.take())
         };
         lock(&self.stubs).insert(R::contract().urn().into_owned(), Arc::new(stub));
     }
@@ -55,6 +58,20 @@ impl Recording {
             reply_to: None,
         };
         Ok(Outgoing::new(destination, draft.write(&body, &any_size())?))
+    }
+}
+
+/// The URN and the body of a stub's reply.
+#[derive(Default)]
+struct Written(Cell<(&'static str, Vec<u8>)>);
+
+impl Responder for Written {
+    type Error = WriteError;
+
+    fn answer_with<R: Reply>(&self, reply: &R) -> Result<(), WriteError> {
+        self.0
+            .set((R::URN, envelope::encode_body(reply, &any_size())?));
+        Ok(())
     }
 }
 

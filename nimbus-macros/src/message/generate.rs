@@ -29,8 +29,8 @@ impl Message {
         let docs = docs(&self.item.attrs);
         let site = package::site(krate);
         let allow_deprecated = allow_deprecated(&self.item.attrs);
-        let reply =
-            (self.kind == Kind::Event).then(|| payload::reply_impl(krate, ident, &self.identity));
+        let reply = (self.kind == Kind::Event)
+            .then(|| payload::reply_impl(krate, ident, &payload::reply_items(&self.identity)));
 
         let mut contract = quote!(<#ident as #krate::Message>::contract);
         let counted = if self.kind == Kind::Event {

@@ -107,3 +107,23 @@ fn merging_hides_no_clash() {
     merged.merge(two.with_origin("other.json"));
     assert_errors(&merged, &["multiple-consumers"]);
 }
+
+#[test]
+fn a_sender_must_know_each_reply_that_it_can_get() {
+    let answered_with = |origin, names: &[&str]| {
+        let mut replies = names
+            .iter()
+            .map(|it| ReplyEntry::new("Shop", it, body(id())));
+        let mut entry = paid(origin, id());
+        (entry.reply, entry.other_replies) = (replies.next(), replies.collect());
+        entry
+    };
+    let (both, one) = (["Stock", "Gone"], ["Gone"]);
+    assert_errors(
+        &system(&answered_with("a", &both), &answered_with("b", &one)),
+        &[],
+    );
+    let unaware = system(&answered_with("a", &one), &answered_with("b", &both));
+    assert_errors(&unaware, &["incompatible-contract"]);
+    assert_says(&unaware, "the reader's is `urn:message:Shop:Stock`");
+}

@@ -217,3 +217,50 @@ case! { reply_gains_a_required_field
     assert!(sent(&old::Receipt { id: 1 }).message::<new::Receipt>().is_err());
     assert!(sent(&new::Receipt { id: 1, total: 2 }).message::<old::Receipt>().is_ok());
 }
+
+case! { reply_becomes_one_of_several
+    old { #[command(namespace = "Test", reply = Yes)] pub struct Ask; #[payload] pub struct Yes; }
+    new {
+        #[command(namespace = "Test", reply = Answer)] pub struct Ask;
+        #[payload(replies)] pub enum Answer { Yes(Yes), No(No) }
+        #[payload] pub struct Yes;
+        #[payload] pub struct No;
+    }
+    let found = expect(module_path!(), &["reply-changed reply:"]);
+    assert!(found.findings[0].summary.starts_with("may now also be") && found.findings[0].summary.ends_with(":No"));
+    assert_eq!(found.findings[0].deploy_first, Some(First::Senders));
+}
+
+case! { one_of_several_replies_goes_and_another_gains_a_field
+    old {
+        #[command(namespace = "Test", reply = Answer)] pub struct Ask;
+        #[payload(replies)] pub enum Answer { Yes(Yes), No(No), Maybe(Maybe) }
+        #[payload] pub struct Yes;
+        #[payload] pub struct No {}
+        #[payload] pub struct Maybe;
+    }
+    new {
+        #[command(namespace = "Test", reply = Verdict)] pub struct Ask;
+        #[payload(replies)] pub enum Verdict { Refused(No), Granted(Yes) }
+        #[payload] pub struct Yes;
+        #[payload] pub struct No { pub reason: String }
+    }
+    let found = expect(module_path!(), &["reply-changed reply:", "required-field-added reply:<No>.reason"]);
+    assert_eq!(found.findings[0].deploy_first, Some(First::Consumers));
+}
+
+case! { replies_reordered
+    old {
+        #[command(namespace = "Test", reply = Answer)] pub struct Ask;
+        #[payload(replies)] pub enum Answer { Yes(Yes), No(No) }
+        #[payload] pub struct Yes { pub id: u8 }
+        #[payload] pub struct No;
+    }
+    new {
+        #[command(namespace = "Test", reply = Answer)] pub struct Ask;
+        #[payload(replies)] pub enum Answer { No(No), Yes(Yes) }
+        #[payload] pub struct Yes { pub id: u8 }
+        #[payload] pub struct No;
+    }
+    expect(module_path!(), &[]);
+}

@@ -99,8 +99,8 @@ struct Builder {
     ids: Ids,
     /// By URN, the key of a message.
     message_ids: HashMap<String, String>,
-    /// By its command's URN, the keys of a reply's channel and message.
-    replies: HashMap<String, (String, String)>,
+    /// By its command's URN, the keys of the replies' channel and of their messages.
+    replies: HashMap<String, (String, Vec<String>)>,
 }
 
 impl Builder {
@@ -143,16 +143,18 @@ impl Builder {
     }
 
     fn reply(&mut self, command: &MessageEntry) {
-        let Some(reply) = &command.reply else { return };
-        let (id, message) = self.message(&reply.urn, &reply.name, &reply.schema, "reply");
-        set_text(
-            message,
-            "description",
-            reply.schema.written["description"]
-                .as_str()
-                .unwrap_or_default(),
-        );
-        message["correlationId"] = request_id();
+        let mut ids = Vec::new();
+        for reply in command.replies() {
+            let (id, message) = self.message(&reply.urn, &reply.name, &reply.schema, "reply");
+            let description = reply.schema.written["description"].as_str();
+            set_text(message, "description", description.unwrap_or_default());
+            message["correlationId"] = request_id();
+            ids.push(id);
+        }
+        if ids.is_empty() {
+            return;
+        }
+        let messages = (ids.iter()).map(|id| (id, link(&["components", "messages", id])));
         let channel_id = self
             .ids
             .fresh(&format!("{}.reply", self.message_ids[&command.urn]));
@@ -160,10 +162,10 @@ impl Builder {
             "address": null,
             "title": format!("Replies to {}", command.name),
             "summary": "Each request names the address for its reply.",
-            "messages": { &id: link(&["components", "messages", &id]) },
+            "messages": Value::from_iter(messages),
         });
         self.channels.insert(channel_id.clone(), channel);
-        self.replies.insert(command.urn.clone(), (channel_id, id));
+        self.replies.insert(command.urn.clone(), (channel_id, ids));
     }
 
     /// The message with this URN, which is added if it is new. An event can also be a reply.
@@ -220,11 +222,12 @@ impl Builder {
             "channel": link(&["channels", id]),
             "messages": [link(&["channels", id, "messages", id])],
         });
-        if let Some((channel, message)) = self.replies.get(&entry.urn) {
+        if let Some((channel, ids)) = self.replies.get(&entry.urn) {
+            let messages = (ids.iter()).map(|id| link(&["channels", channel, "messages", id]));
             operation["reply"] = json!({
                 "address": { "location": "$message.payload#/responseAddress" },
                 "channel": link(&["channels", channel]),
-                "messages": [link(&["channels", channel, "messages", message])],
+                "messages": Value::from_iter(messages),
             });
         }
         self.operations.insert(

@@ -40,7 +40,7 @@ pub(super) fn model(contracts: &Contracts) -> Result<Model> {
         model.declarations.push(Declaration {
             namespace: namespace.to_owned(),
             name: name.to_owned(),
-            doc: doc(contract, contracts),
+            doc: doc(contract),
             identity: Some(Identity {
                 urns: contracts
                     .identities(contract)
@@ -89,24 +89,18 @@ pub(super) fn model(contracts: &Contracts) -> Result<Model> {
     Ok(model)
 }
 
-fn doc(contract: &Contract, contracts: &Contracts) -> String {
+fn doc(contract: &Contract) -> String {
     let entry = contract.entry;
     if contract.is_reply {
         let description = contract.schema.read["description"].as_str();
         return paragraphs(description.unwrap_or_default(), "A reply to a command.");
     }
-    let reply = entry
-        .reply
-        .as_ref()
-        .and_then(|reply| contracts.find(&reply.urn));
-    let role = match (entry.kind, reply) {
+    let replies = Vec::from_iter(entry.replies().map(|reply| &*reply.name)).join(" or ");
+    let role = match (entry.kind, &*replies) {
         (MessageKind::Event, _) => "An event.".to_owned(),
-        (MessageKind::Command, None) => "A command: it has exactly one consumer.".to_owned(),
-        (MessageKind::Command, Some(reply)) => {
-            format!(
-                "A command: it has exactly one consumer, which answers with {}.",
-                reply.name
-            )
+        (MessageKind::Command, "") => "A command: it has exactly one consumer.".to_owned(),
+        (MessageKind::Command, _) => {
+            format!("A command: it has exactly one consumer, which answers with {replies}.")
         }
     };
     paragraphs(&entry.description, &role)

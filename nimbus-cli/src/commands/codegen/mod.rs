@@ -34,7 +34,7 @@ pub(crate) struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Language {
-    /// Records for .NET 8 or newer, System.Text.Json and MassTransit
+    /// Records for .NET 8 or newer, System.Text.Json, and MassTransit or MyServiceBus
     #[command(after_help = "Example:\n  nb codegen csharp -o ../billing/Contracts")]
     Csharp(Common),
     /// Records for Java 17 or newer and Jackson
@@ -45,6 +45,9 @@ enum Language {
         /// Put the packages under this one
         #[arg(long, value_name = "PACKAGE", value_parser = java::package_prefix)]
         package_prefix: Option<String>,
+        /// Give each message its URN and topic in MyServiceBus's annotations
+        #[arg(long)]
+        myservicebus: bool,
         #[command(flatten)]
         common: Common,
     },
@@ -68,9 +71,10 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
         }
         Language::Java {
             package_prefix,
+            myservicebus,
             common,
         } => common.write(java::EXTENSION, |model| {
-            java::sources(model, package_prefix.as_deref())
+            java::sources(model, package_prefix.as_deref(), myservicebus)
         }),
     }
 }

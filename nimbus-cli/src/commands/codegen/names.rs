@@ -17,6 +17,10 @@ pub(super) trait Style {
     fn member(&self, key: &str) -> String;
     /// What a member or a nested type cannot be called.
     fn is_reserved(&self, name: &str) -> bool;
+    /// Whether `Outer+Inner` becomes a type inside another.
+    fn nests(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, Default)]
@@ -25,11 +29,15 @@ pub(super) struct Names {
     pub of: Vec<Named>,
     /// Every name that could hide one of the platform's types.
     pub in_use: HashSet<String>,
+    /// The names of the types that are inside others, where they hide their namesakes.
+    pub nested: HashSet<String>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Named {
     pub namespace: String,
+    /// The types that it is nested in, outermost first.
+    pub outer: Vec<String>,
     pub name: String,
     /// In the order of the members. An interface has `None` for one that it inherits.
     pub members: Vec<Option<String>>,
@@ -52,6 +60,12 @@ impl Named {
     pub(super) fn sees(&self, other: &Self) -> bool {
         self.namespace == other.namespace
             && self.variants.iter().all(|(name, _)| *name != other.name)
+    }
+
+    /// The names that lead to it within its namespace.
+    pub(super) fn steps(&self) -> Vec<&str> {
+        let steps = self.outer.iter().chain([&self.name]);
+        steps.map(String::as_str).collect()
     }
 }
 
@@ -97,21 +111,53 @@ impl Names {
                 ..Named::default()
             });
         }
+        let mut wishes = Vec::new();
+        let mut containers = HashSet::new();
+        for (named, declaration) in self.of.iter_mut().zip(&model.declarations) {
+            let mut steps = steps_to(&declaration.name, style);
+            let full = |steps: &[String]| format!("{}.{}", named.namespace, steps.join("."));
+            if taken.contains(&full(&steps[..1]).to_lowercase()) {
+                steps = vec![style.type_name(&declaration.name)];
+            }
+            containers.extend((1..steps.len()).map(|end| full(&steps[..end])));
+            self.nested.extend(steps[1..].iter().cloned());
+            self.in_use.extend(steps.iter().cloned());
+            wishes.push(steps.pop().unwrap_or_default());
+            named.outer = steps;
+        }
         // Every type that can have the name it wants gets it, before the others are numbered.
         for may_number in [false, true] {
-            for (named, declaration) in self.of.iter_mut().zip(&model.declarations) {
-                let wanted = style.type_name(&declaration.name);
-                let full = |name: &str| format!("{}.{name}", named.namespace).to_lowercase();
-                let name = first_free(&wanted, |name| {
-                    name == SUPPORT || taken.contains(&full(name))
+            for ((named, declaration), wanted) in
+                self.of.iter_mut().zip(&model.declarations).zip(&wishes)
+            {
+                let scope = [std::slice::from_ref(&named.namespace), &named.outer].concat();
+                let full = |name: &str| format!("{}.{name}", scope.join("."));
+                // Only a contract is sure to be a record or an interface, which can hold types.
+                let may_hold = |name: &str| name == wanted && declaration.identity.is_some();
+                let name = first_free(wanted, |name| {
+                    name == SUPPORT
+                        || taken.contains(&full(name).to_lowercase())
+                        || containers.contains(&full(name)) && !may_hold(name)
                 });
-                if named.name.is_empty() && (may_number || name == wanted) {
-                    taken.insert(full(&name));
+                if named.name.is_empty() && (may_number || name == *wanted) {
+                    taken.insert(full(&name).to_lowercase());
                     self.in_use.insert(name.clone());
                     named.name = name;
                 }
             }
         }
+    }
+
+    /// The names of the types that are directly inside this one.
+    pub(super) fn inside(&self, id: Id) -> Vec<&str> {
+        if self.nested.is_empty() {
+            return Vec::new();
+        }
+        let (own, steps) = (&self.of[id], self.of[id].steps());
+        let neighbours = self.of.iter().filter(|it| it.namespace == own.namespace);
+        neighbours
+            .filter_map(|other| other.steps().strip_prefix(&steps[..])?.first().copied())
+            .collect()
     }
 
     fn name_members(
@@ -127,6 +173,7 @@ impl Names {
                 .iter()
                 .flat_map(|&other| self.declared(model, other))
         };
+        let inside = self.inside(id);
         let mut own: Vec<Option<String>> = Vec::new();
         for member in model.members(id) {
             let is_same = |(_, other): &(&str, &Member)| {
@@ -143,7 +190,9 @@ impl Names {
                 continue;
             }
             let is_own = |name: &str| {
-                name == self.of[id].name || own.iter().flatten().any(|each| each == name)
+                name == self.of[id].name
+                    || inside.contains(&name)
+                    || own.iter().flatten().any(|each| each == name)
             };
             let shared = others()
                 .filter(is_same)
@@ -226,10 +275,20 @@ impl Names {
 
     /// Its file, within the output folder.
     pub(super) fn path(&self, id: Id, extension: &str) -> String {
-        let Named {
-            namespace, name, ..
-        } = &self.of[id];
-        format!("{}/{name}{extension}", namespace.replace('.', "/"))
+        let named = &self.of[id];
+        let folder = named.namespace.replace('.', "/");
+        format!("{folder}/{}{extension}", named.steps().join("."))
+    }
+}
+
+/// The types that lead to `Outer+Inner`, or one flat name where it cannot be nested as it is.
+fn steps_to(name: &str, style: &impl Style) -> Vec<String> {
+    let steps: Vec<_> = name.split('+').map(str::to_owned).collect();
+    let is_usable = |step: &String| style.type_name(step) == *step && step != SUPPORT;
+    let repeats = steps.windows(2).any(|pair| pair[0] == pair[1]);
+    match style.nests() && steps.iter().all(is_usable) && !repeats {
+        true => steps,
+        false => vec![style.type_name(name)],
     }
 }
 

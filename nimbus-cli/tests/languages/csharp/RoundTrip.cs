@@ -51,14 +51,27 @@ Refuse<Carrier>("\"pigeon\"");
 Refuse<Strict>("""{"level":1,"more":2}""");
 
 #if MASSTRANSIT
-// What MassTransit would derive from each type is the contract's identity.
+// What each bus would derive from a type is the contract's identity.
 foreach (var (urn, type) in contracts)
 {
-    var derived = $"{type.Namespace}:{type.Name}";
-    Check(urn == (type.GetCustomAttribute<MassTransit.MessageUrnAttribute>()?.Urn ?? $"urn:message:{derived}"), urn);
-    if (type.GetField("MessageTopic")?.GetValue(null) is string topic)
-        Check(topic == (type.GetCustomAttribute<MassTransit.EntityNameAttribute>()?.Name ?? derived), topic);
+    var (nested, plain) = (NameOf(type), $"{type.Namespace}:{type.Name}");
+    Check(urn == (Exactly<MassTransit.MessageUrnAttribute>(type)?.Urn ?? $"urn:message:{nested}"), urn);
+    Check(urn == (type.GetCustomAttribute<MyServiceBus.MessageUrnAttribute>()?.Urn ?? $"urn:message:{plain}"), urn);
+    if (type.GetField("MessageTopic")?.GetValue(null) is not string topic) continue;
+    Check(topic == (Exactly<MassTransit.EntityNameAttribute>(type)?.Name ?? nested.Replace('+', '-')), topic);
+    Check(topic == (type.GetCustomAttribute<MyServiceBus.EntityNameAttribute>()?.Name ?? plain), topic);
 }
+
+// MassTransit names a fault after the type alone.
+foreach (var line in File.ReadLines("faults.txt"))
+{
+    var (urn, fault) = (line.Split(' ')[0], line.Split(' ')[1]);
+    Check(fault == $"urn:message:MassTransit:Fault[[{NameOf(contracts[urn])}]]", fault);
+}
+
+static T? Exactly<T>(Type type) where T : Attribute => type.GetCustomAttributes<T>().SingleOrDefault(each => each.GetType() == typeof(T));
+
+static string NameOf(Type type) => type.DeclaringType is { } outer ? $"{NameOf(outer)}+{type.Name}" : $"{type.Namespace}:{type.Name}";
 #endif
 
 T Fixture<T>(string name) => JsonNode.Parse(File.ReadAllBytes(Path.Combine(args[0], name)))!["message"].Deserialize<T>()!;
@@ -76,7 +89,7 @@ static void Refuse<T>(string json)
 }
 
 #if MASSTRANSIT
-// Stand-ins with the signatures of MassTransit 8's attributes, so that the test needs no package.
+// Stand-ins with the signatures of the two buses' attributes, so that the test needs no package.
 namespace MassTransit
 {
     [AttributeUsage(AttributeTargets.Class | AttributeTargets.Interface)]
@@ -90,5 +103,14 @@ namespace MassTransit
     {
         public string Name { get; } = entityName;
     }
+}
+
+namespace MyServiceBus
+{
+    [AttributeUsage(AttributeTargets.Class | AttributeTargets.Interface)]
+    class MessageUrnAttribute(string urn, bool useDefaultPrefix = true) : MassTransit.MessageUrnAttribute(urn, useDefaultPrefix);
+
+    [AttributeUsage(AttributeTargets.Class)]
+    class EntityNameAttribute(string entityName) : MassTransit.EntityNameAttribute(entityName);
 }
 #endif

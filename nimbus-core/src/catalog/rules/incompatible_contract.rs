@@ -133,14 +133,17 @@ fn problems(writer: &MessageEntry, reader: &MessageEntry, readings: &mut Reading
     }
     // The reply goes the other way.
     let mut reply_problems = Vec::new();
-    match (&writer.reply, &reader.reply) {
-        (Some(awaited), Some(given)) => {
-            let same = awaited.urn.to_lowercase() == given.urn.to_lowercase();
-            compare("reply", &awaited.urn, &given.urn, same);
-            reply_problems = readings.problems(&given.schema, &awaited.schema);
+    if writer.reply.is_some() {
+        let awaited = Vec::from_iter(writer.replies().map(|reply| &*reply.urn)).join(" | ");
+        compare("reply", &awaited, "none", reader.reply.is_some());
+        for given in reader.replies() {
+            let urn = given.urn.to_lowercase();
+            let same = writer.replies().find(|own| own.urn.to_lowercase() == urn);
+            compare("reply", &awaited, &given.urn, same.is_some());
+            if let Some(same) = same {
+                reply_problems.extend(readings.problems(&given.schema, &same.schema));
+            }
         }
-        (Some(awaited), None) => compare("reply", &awaited.urn, "none", false),
-        (None, _) => {}
     }
     for base in &reader.bases {
         if !writer

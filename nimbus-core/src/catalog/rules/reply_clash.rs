@@ -18,7 +18,7 @@ and that type may be an `#[event]`.",
 fn check(index: &Index<'_>, found: &mut Vec<Violation>) {
     let mut by_urn: HashMap<_, Vec<_>> = HashMap::new();
     for command in index.contracts.iter().flat_map(|each| each.entries()) {
-        if let Some(reply) = &command.reply {
+        for reply in command.replies() {
             let key = (&command.location.origin, reply.urn.to_lowercase());
             by_urn.entry(key).or_default().push((command, reply));
         }

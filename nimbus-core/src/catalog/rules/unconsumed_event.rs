@@ -25,7 +25,7 @@ fn check(index: &Index<'_>, found: &mut Vec<Violation>) {
         .catalog
         .messages
         .iter()
-        .filter_map(|each| each.reply.as_ref());
+        .flat_map(|each| each.replies());
     let replies: HashSet<_> = replies.filter_map(|reply| index.find(&reply.urn)).collect();
     for (id, contract) in index.contracts.iter().enumerate() {
         if contract.reached[0].is_some()

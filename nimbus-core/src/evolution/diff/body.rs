@@ -4,15 +4,18 @@ use super::message::Comparison;
 use super::wording::describe;
 use super::{ChangeKind, Consequence, Direction, Effect, Part};
 use crate::evolution::contract::Body;
+use crate::schema::path::Path;
 use crate::schema::reading::{Cause, Gap, Harm, gaps};
 use crate::schema::{Mode, Shape};
 
 impl Comparison<'_> {
     pub(super) fn bodies(&mut self) {
         let (old, new) = self.contracts;
-        self.body(Part::Message, (&old.body, &new.body));
-        if let (Some(old), Some(new)) = (&old.reply, &new.reply) {
-            self.body(Part::Reply, (&old.body, &new.body));
+        self.body(Part::Message, &Path::default(), (&old.body, &new.body));
+        for (root, reply) in new.placed_replies() {
+            if let Some(earlier) = old.version_of(reply, new.replies().count() == 1) {
+                self.body(Part::Reply, &root, (&earlier.body, &reply.body));
+            }
         }
         for base in old.bases.iter().filter(|base| new.bases.contains(base)) {
             self.through_base(base);
@@ -20,7 +23,7 @@ impl Comparison<'_> {
         self.tidy();
     }
 
-    fn body(&mut self, part: Part, (old, new): (&Body, &Body)) {
+    fn body(&mut self, part: Part, root: &Path, (old, new): (&Body, &Body)) {
         if old.same_as(new) {
             return;
         }
@@ -29,13 +32,13 @@ impl Comparison<'_> {
             for gap in fresh_gaps(direction, (writer, reader), (writer, reader)) {
                 let (change, summary) = describe(&gap.cause, direction);
                 let effect = self.on_readers(direction, part, harm(&gap.cause, direction), None);
-                self.report(change, part, &gap.path.to_string(), summary, effect);
+                self.report(change, part, &root.join(&gap.path), summary, effect);
             }
         }
-        self.reused_names(part, old, new);
+        self.reused_names(part, root, old, new);
     }
 
-    fn reused_names(&mut self, part: Part, old: &Body, new: &Body) {
+    fn reused_names(&mut self, part: Part, root: &Path, old: &Body, new: &Body) {
         let present = new.fields();
         for removed in &old.removed_fields {
             let Some(key) = present.get(&removed.path.folded()) else {
@@ -62,7 +65,7 @@ impl Comparison<'_> {
                     self.report(
                         ChangeKind::FieldNameReused,
                         part,
-                        &key.path.to_string(),
+                        &root.join(&key.path),
                         summary.clone(),
                         Some(effect),
                     );

@@ -61,8 +61,8 @@ changes! {
         "A message has lost a base, whose consumers no longer get it.",
         "first have the base's consumers consume this message by name, where they still need it";
     ReplyChanged = "reply-changed",
-        "A command's reply was added or removed, or has another URN.",
-        "add a new command with the new reply";
+        "A command's reply, or one in its enum of replies, was added or removed, or has another URN.",
+        "add a new command with the new reply; in an enum of replies, answer only with types that every sender has";
     SessionKeyChanged = "session-key-changed",
         "A message has another session key, so old and new ones are not kept in order.",
         "stop the senders and let the queues and blocked sessions empty, or add a new message";

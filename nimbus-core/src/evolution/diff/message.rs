@@ -130,19 +130,27 @@ impl<'a> Comparison<'a> {
     }
 
     fn reply(&mut self) {
-        let (summary, directions): (_, &[_]) =
-            match (&self.contracts.0.reply, &self.contracts.1.reply) {
-                (None, Some(new)) => (format!("was added: {}", new.urn), &[Direction::NewReadsOld]),
-                (Some(old), None) => (
-                    format!("was removed: {}", old.urn),
-                    &[Direction::OldReadsNew],
-                ),
-                (Some(old), Some(new)) if old.urn != new.urn => (
-                    format!("changed from {} to {}", old.urn, new.urn),
-                    &Direction::BOTH,
-                ),
-                _ => return,
-            };
+        let (old, new) = self.contracts;
+        let only_in = |one: &Contract, other: &Contract| {
+            let lacked = (one.replies()).filter(|own| other.replies().all(|it| it.urn != own.urn));
+            Vec::from_iter(lacked.map(|reply| &*reply.urn)).join(" | ")
+        };
+        let (lost, gained) = (only_in(old, new), only_in(new, old));
+        // A sender must know every type that it can be answered with, and must get an answer.
+        let (summary, directions): (_, &[_]) = match (&*lost, &*gained) {
+            ("", "") => return,
+            _ if old.reply.is_none() => (format!("was added: {gained}"), &[Direction::NewReadsOld]),
+            _ if new.reply.is_none() => (format!("was removed: {lost}"), &[Direction::OldReadsNew]),
+            ("", _) => (
+                format!("may now also be {gained}"),
+                &[Direction::OldReadsNew],
+            ),
+            (_, "") => (
+                format!("can no longer be {lost}"),
+                &[Direction::NewReadsOld],
+            ),
+            _ => (format!("changed from {lost} to {gained}"), &Direction::BOTH),
+        };
         for &direction in directions {
             let effect = self.effect(direction, Part::Reply, Consequence::Misses);
             self.report(

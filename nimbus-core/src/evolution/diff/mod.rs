@@ -99,12 +99,10 @@ fn rank(finding: &Finding) -> impl Ord {
 }
 
 fn unchecked(contract: &Contract) -> Vec<Unchecked> {
-    let reply = contract
-        .reply
-        .as_ref()
-        .map(|reply| (Part::Reply, &reply.body));
+    let replies = (contract.placed_replies()).map(|(root, reply)| (Part::Reply, root, &reply.body));
+    let own = (Part::Message, Default::default(), &contract.body);
     let mut all = Vec::new();
-    for (part, body) in [(Part::Message, &contract.body)].into_iter().chain(reply) {
+    for (part, root, body) in [own].into_iter().chain(replies) {
         for (path, ty) in places(&body.shape) {
             let found = match ty {
                 Type::Unknown(_) => ty.to_string(),
@@ -118,7 +116,7 @@ fn unchecked(contract: &Contract) -> Vec<Unchecked> {
                 urn,
                 message,
                 part,
-                path: path.to_string(),
+                path: root.join(&path),
                 found,
             });
         }

@@ -1,6 +1,7 @@
 //! C# for System.Text.Json. All that it needs is in attributes, so any serializer options will do.
 
 mod enums;
+mod identity;
 mod types;
 
 use std::collections::HashSet;
@@ -8,10 +9,9 @@ use std::collections::HashSet;
 use nimbus_core::__tooling::schema::Scalar;
 
 use super::Sources;
-use super::model::{Form, Id, Identity, Kind, Member, Model, Record, Ty};
-use super::names::Names;
+use super::model::{Form, Id, Kind, Member, Model, Record, Ty};
+use super::names::{Named, Names};
 use super::spelling::{doc_lines, indented, literal, literals};
-use crate::contracts::URN_PREFIX;
 use types::{CSharp, Scope, escaped};
 
 pub(super) const EXTENSION: &str = ".cs";
@@ -45,7 +45,7 @@ struct File<'a> {
 
 impl File<'_> {
     fn text(&self) -> String {
-        let declaration = self.declaration();
+        let declaration = self.within_outer_types(self.declaration());
         let usings = self.scope.usings.take();
         let usings: String = usings
             .iter()
@@ -57,6 +57,31 @@ impl File<'_> {
             "{}\n\nnamespace {namespace};\n\n{declaration}",
             head.trim_end()
         )
+    }
+
+    /// An outer type that is a contract itself is continued. Any other is only a shell.
+    fn within_outer_types(&self, mut text: String) -> String {
+        let own = self.scope.own;
+        for (depth, name) in own.outer.iter().enumerate().rev() {
+            let is_it = |other: &Named| {
+                other.namespace == own.namespace && other.steps() == own.outer[..=depth]
+            };
+            let contract = self.scope.names.of.iter().position(is_it);
+            let keywords = match contract.map(|id| &self.model.declarations[id].kind) {
+                Some(Kind::Interface { .. }) => "partial interface",
+                Some(_) => "sealed partial record",
+                None => "static partial class",
+            };
+            text = format!("public {keywords} {}{}", escaped(name), block(&[text]));
+        }
+        text
+    }
+
+    fn partial(&self) -> &'static str {
+        match self.scope.names.inside(self.id)[..] {
+            [] => "",
+            _ => "partial ",
+        }
     }
 
     fn declaration(&self) -> String {
@@ -74,7 +99,7 @@ impl File<'_> {
             format!(" : {}", bases.join(", "))
         };
         let identity = declaration.identity.as_ref();
-        let mut parts: Vec<_> = identity.map(identity_constants).into_iter().collect();
+        let mut parts: Vec<_> = identity.map(identity::constants).into_iter().collect();
         let members: Vec<_> = names.declared(model, id).collect();
 
         let text = match &declaration.kind {
@@ -102,7 +127,11 @@ impl File<'_> {
                 }));
                 let converter =
                     self.converter("Base", &format!("{name}, {}", self.scope.declared(*body)));
-                format!("{converter}public interface {name}{bases}{}", block(&parts))
+                format!(
+                    "{converter}public {}interface {name}{bases}{}",
+                    self.partial(),
+                    block(&parts)
+                )
             }
             Kind::Enumeration { by_name, variants } => self.enumeration(&name, *by_name, variants),
             Kind::Union { tag, variants } => self.union(&name, tag.as_deref(), variants),
@@ -115,32 +144,6 @@ impl File<'_> {
         )
     }
 
-    /// MassTransit's attributes, where it would derive another URN or topic from the type's name.
-    fn overrides(&self, identity: &Identity) -> String {
-        let name = &self.scope.own.name;
-        let derived = format!("{}:{name}", self.scope.own.namespace);
-        let urn = &identity.urns[0];
-        let mut attributes = match urn.strip_prefix(URN_PREFIX) {
-            Some(rest) if rest == derived => String::new(),
-            Some(rest) => format!("[global::MassTransit.MessageUrn({})]\n", literal(rest)),
-            None => format!(
-                "[global::MassTransit.MessageUrn({}, useDefaultPrefix: false)]\n",
-                literal(urn)
-            ),
-        };
-        if let Some(topic) = identity.topic.as_ref().filter(|topic| **topic != derived) {
-            attributes += &format!("[global::MassTransit.EntityName({})]\n", literal(topic));
-        }
-        if attributes.is_empty() {
-            return attributes;
-        }
-        format!(
-            "#if MASSTRANSIT\n{attributes}#elif !NO_MASSTRANSIT\n\
-             #warning {name} has a URN or topic of its own. Define MASSTRANSIT to tell MassTransit, or NO_MASSTRANSIT if you do not use it.\n\
-             #endif\n"
-        )
-    }
-
     fn record(
         &self,
         name: &str,
@@ -149,6 +152,7 @@ impl File<'_> {
         members: &[(&str, &Member)],
         mut parts: Vec<String>,
     ) -> String {
+        let partial = self.partial();
         if record.form != Form::Object {
             let parameters = members
                 .iter()
@@ -163,7 +167,7 @@ impl File<'_> {
                 name,
             );
             return format!(
-                "{converter}public sealed record {name}({parameters}){bases}{}",
+                "{converter}public sealed {partial}record {name}({parameters}){bases}{}",
                 block_or_end(&parts)
             );
         }
@@ -190,7 +194,7 @@ impl File<'_> {
                 .map(|(name, member)| self.property(name, member)),
         );
         format!(
-            "{attributes}public sealed record {name}{bases}{}",
+            "{attributes}public sealed {partial}record {name}{bases}{}",
             block_or_end(&parts)
         )
     }
@@ -266,19 +270,6 @@ impl File<'_> {
     fn support(&self) -> String {
         self.scope.outside("Nimbus.Generated.NimbusJson")
     }
-}
-
-fn identity_constants(identity: &Identity) -> String {
-    let topic = identity
-        .topic
-        .as_ref()
-        .map(|topic| format!("public const string MessageTopic = {};\n", literal(topic)));
-    format!(
-        "public const string MessageUrn = {};\n{}public static readonly string[] MessageTypes = {{ {} }};\n",
-        literal(&identity.urns[0]),
-        topic.unwrap_or_default(),
-        literals(&identity.urns)
-    )
 }
 
 fn doc(text: &str) -> String {

@@ -32,6 +32,11 @@ impl Style for CSharp {
         pascal(key)
     }
 
+    /// MassTransit names a fault after the type, whatever its attributes say.
+    fn nests(&self) -> bool {
+        true
+    }
+
     /// What every record has, and the constants that ours have.
     fn is_reserved(&self, name: &str) -> bool {
         "Clone Deconstruct EqualityContract Equals Finalize GetHashCode GetType MemberwiseClone \
@@ -73,13 +78,16 @@ impl Scope<'_> {
 
     pub(super) fn declared(&self, id: Id) -> String {
         let named = &self.names.of[id];
-        if self.own.sees(named) {
+        if self.own.sees(named)
+            && named.outer.is_empty()
+            && !self.names.nested.contains(&named.name)
+        {
             return escaped(&named.name);
         }
         format!(
             "global::{}.{}",
             escaped(&named.namespace),
-            escaped(&named.name)
+            escaped(&named.steps().join("."))
         )
     }
 

@@ -34,7 +34,11 @@ pub(super) fn package_prefix(text: &str) -> Result<String, String> {
     }
 }
 
-pub(super) fn sources(model: &Model, package_prefix: Option<&str>) -> Result<Sources> {
+pub(super) fn sources(
+    model: &Model,
+    package_prefix: Option<&str>,
+    for_my_service_bus: bool,
+) -> Result<Sources> {
     let names = Names::new(model, &Java { package_prefix });
     let support_package = format!(
         "{}nimbus.generated",
@@ -48,7 +52,16 @@ pub(super) fn sources(model: &Model, package_prefix: Option<&str>) -> Result<Sou
             support_package: &support_package,
             imports: Default::default(),
         };
-        sources.insert(names.path(id, EXTENSION), File { model, scope, id }.text()?);
+        sources.insert(
+            names.path(id, EXTENSION),
+            File {
+                model,
+                scope,
+                id,
+                for_my_service_bus,
+            }
+            .text()?,
+        );
     }
     for (name, text) in SUPPORT_FILES {
         let path = format!("{}/{name}{EXTENSION}", support_package.replace('.', "/"));
@@ -67,6 +80,7 @@ struct File<'a> {
     model: &'a Model,
     scope: Scope<'a>,
     id: Id,
+    for_my_service_bus: bool,
 }
 
 impl File<'_> {
@@ -150,9 +164,29 @@ impl File<'_> {
             scope.outside(&format!("com.fasterxml.jackson.databind.annotation.{name}"))
         });
         let support = scope.support();
+        if let Some(identity) = declaration
+            .identity
+            .as_ref()
+            .filter(|_| self.for_my_service_bus)
+        {
+            head += &self.my_service_bus_annotations(identity);
+        }
         Ok(format!(
             "{head}@{write}(using = {support}.Writer.class)\n@{read}(using = {support}.Reader.class)\n{text}"
         ))
+    }
+
+    /// Every contract needs them, since a package is not spelled as its namespace is.
+    fn my_service_bus_annotations(&self, identity: &Identity) -> String {
+        let name = |name| self.scope.outside(&format!("com.myservicebus.{name}"));
+        let topic = (identity.topic.as_ref())
+            .map(|topic| format!("@{}({})\n", name("EntityName"), literal(topic)));
+        format!(
+            "@{}(value = {}, useDefaultPrefix = false)\n{}",
+            name("MessageUrnName"),
+            literal(&identity.urns[0]),
+            topic.unwrap_or_default()
+        )
     }
 
     fn identity_constants(&self, identity: &Identity) -> String {
