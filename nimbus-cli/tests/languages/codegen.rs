@@ -67,6 +67,14 @@ fn masstransit_is_told_every_identity_that_it_would_not_derive() {
             ],
         ),
         (
+            "Lab/Billing/AskPrice.cs",
+            &["answers with Quote or NotSold."],
+        ),
+        (
+            "Lab/Billing/NotSold.cs",
+            &["urn:message:Lab.Billing:NotSold"],
+        ),
+        (
             "Lab/Names2.cs",
             &["MessageUrn(\"Lab:Names\")", "EntityName(\"Lab:Names\")"],
         ),

@@ -168,11 +168,17 @@ debug! {
     #[payload(namespace = "Lab.Billing")]
     struct Receipt { number: u64, copy_of: Option<Box<Receipt>> }
 
-    #[command(namespace = "Lab.Billing", reply = Quote, implements(Marker))]
+    #[command(namespace = "Lab.Billing", reply = Priced, implements(Marker))]
     struct AskPrice { by_urgency: BTreeMap<bool, Option<u16>>, by_day: BTreeMap<NaiveDate, ()> }
 
     #[payload(namespace = "Lab.Billing")]
     enum Quote { Price(Money), Refused }
+
+    #[payload(namespace = "Lab.Billing")]
+    struct NotSold { since: NaiveDate }
+
+    #[payload(replies)]
+    enum Priced { Quoted(Quote), NotSold(NotSold) }
 
     #[event(namespace = "Lab.Billing")]
     struct Marker {}
@@ -337,6 +343,9 @@ pub(crate) fn read(envelope: &Envelope, urn: &str) -> Result<String, ReadError> 
         Awkward
     );
     as_one_of!(AskPrice, Marker);
+    if urn == NotSold::URN {
+        return Ok(shown(&envelope.message::<NotSold>()?));
+    }
     if urn == Quote::URN {
         return Ok(shown(&envelope.message::<Quote>()?));
     }

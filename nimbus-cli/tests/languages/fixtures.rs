@@ -23,9 +23,10 @@ fn rust_reads_every_fixture_as_each_contract_that_it_lists() {
         covered.insert(envelope.message_types().next().unwrap().to_owned());
         assert!(ids.insert(envelope.message_id().unwrap().to_owned()));
     }
-    let messages = Catalog::collect().messages.into_iter();
-    let urns = messages.flat_map(|entry| [Some(entry.urn), entry.reply.map(|reply| reply.urn)]);
-    assert_eq!(covered, urns.flatten().collect());
+    let messages = Catalog::collect().messages;
+    let replies = messages.iter().flat_map(|entry| entry.replies());
+    let urns = (messages.iter().map(|entry| &entry.urn)).chain(replies.map(|reply| &reply.urn));
+    assert_eq!(covered, urns.cloned().collect());
 }
 
 #[test]

@@ -22,6 +22,8 @@ struct Details {
     /// Innermost first.
     steps: Vec<Step>,
     reason: String,
+    /// How the Rust type could take what a peer sends.
+    fix: Option<&'static str>,
 }
 
 impl Problem {
@@ -30,6 +32,7 @@ impl Problem {
         Self(Box::new(Details {
             steps: Vec::new(),
             reason: abridged(&reason.to_string(), 400),
+            fix: None,
         }))
     }
 
@@ -45,6 +48,20 @@ impl Problem {
         self
     }
 
+    #[cold]
+    pub(crate) fn with_fix(mut self, fix: &'static str) -> Self {
+        self.0.fix = Some(fix);
+        self
+    }
+
+    /// Takes the fix of another account of the same value.
+    pub(crate) fn advised_by(mut self, other: &Self) -> Self {
+        if self.0.steps == other.0.steps {
+            self.0.fix = other.0.fix;
+        }
+        self
+    }
+
     /// Whether this lies somewhere within the value that `outer` is about.
     pub(crate) fn is_inside(&self, outer: &Self) -> bool {
         self.0.steps.len() > outer.0.steps.len() && self.0.steps.ends_with(&outer.0.steps)
@@ -53,7 +70,10 @@ impl Problem {
     pub(crate) fn into_read_error(self) -> ReadError {
         ReadError::Field {
             path: self.path(),
-            reason: self.0.reason,
+            reason: match self.0.fix {
+                Some(fix) => format!("{}; {fix}", self.0.reason),
+                None => self.0.reason,
+            },
         }
     }
 

@@ -103,6 +103,12 @@ impl Moment {
         (1..=9999).contains(&self.clock.year())
     }
 
+    /// Whether .NET can hold it with its offset, which there is at most 14 hours.
+    pub(crate) fn has_portable_offset(self) -> bool {
+        let is_near = |offset: FixedOffset| offset.local_minus_utc().abs() <= 14 * 3600;
+        self.is_portable() && self.offset.is_some_and(is_near)
+    }
+
     pub(crate) fn write(self, out: &mut Vec<u8>) {
         // chrono's `Debug` is ISO 8601. Writing to a `Vec` cannot fail.
         let _ = write!(out, "{:?}", self.clock);

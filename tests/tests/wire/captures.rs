@@ -181,7 +181,7 @@ fn every_kind_of_dotnet_scalar_is_read() {
         "doubleWhole": 2.0, "doubleLarge": 1e+21, "doubleSmall": 1e-7, "float": 1.1,
         "dateTimeUtc": "2024-03-05T06:07:08.123456700Z",
         "dateTimeUnspecified": "2024-03-05T06:07:08.120Z",
-        "dateTimeLocal": "2024-03-05T05:07:08", "dateTimeOffset": "2024-03-05T00:37:08Z",
+        "dateTimeLocal": "2024-03-05T05:07:08", "dateTimeOffset": "2024-03-05T06:07:08+05:30",
         "defaultDateTime": "0001-01-01T00:00:00Z", "dateOnly": "2024-03-05",
         "timeOnly": "06:07:08.090", "timeSpan": "1.02:03:04.5000000",
         "timeSpanNegative": "-00:00:01.5000000", "enum": 2, "nullString": null, "nullList": [],

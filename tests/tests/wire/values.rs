@@ -23,7 +23,7 @@ fn buffered(json: &str) -> String {
 }
 
 #[test]
-fn times_are_read_with_or_without_an_offset_and_written_in_utc() {
+fn times_are_read_with_or_without_an_offset() {
     for (sent, utc) in [
         ("2024-03-05T06:07:08Z", "2024-03-05T06:07:08"),
         (
@@ -48,7 +48,7 @@ fn times_are_read_with_or_without_an_offset_and_written_in_utc() {
         assert_eq!(write(&read::<DateTime<Utc>>(&sent)), utc);
         assert_eq!(write(&read::<NaiveDateTime>(&sent)), naive);
         let zoned: Buffered<DateTime<FixedOffset>> = read(&buffered(&sent));
-        assert_eq!(write(&zoned), buffered(&utc));
+        assert_eq!(zoned, read(&buffered(&utc)));
     }
     for sent in [
         "2023-02-29T00:00:00Z",
@@ -60,6 +60,29 @@ fn times_are_read_with_or_without_an_offset_and_written_in_utc() {
         let body = buffered(&format!("{sent:?}"));
         assert_unreadable::<Buffered<DateTime<Utc>>>(&body, "$.v", "expected a time such as");
     }
+}
+
+#[test]
+fn an_offset_is_kept_wherever_dotnet_can_hold_it() {
+    for (time, written) in [
+        ("2024-03-01T00:07:08+05:30", "2024-03-01T00:07:08+05:30"),
+        (
+            "2024-03-01T00:07:08.500-14:00",
+            "2024-03-01T00:07:08.500-14:00",
+        ),
+        ("2024-03-01T00:07:08+00:00", "2024-03-01T00:07:08Z"),
+        (
+            "2016-12-31T18:59:60-05:00",
+            "2016-12-31T18:59:59.999999999-05:00",
+        ),
+        ("2024-03-01T15:00:00+14:01", "2024-03-01T00:59:00Z"),
+        ("0000-12-31T23:30:00-01:00", "0001-01-01T00:30:00Z"),
+    ] {
+        let time = DateTime::parse_from_rfc3339(time).unwrap();
+        assert_eq!(write(&time), format!("{written:?}"));
+    }
+    let body = buffered("\"2024-03-01T00:07:08+05:30\"");
+    assert_eq!(write(&read::<Buffered<DateTime<FixedOffset>>>(&body)), body);
 }
 
 #[test]

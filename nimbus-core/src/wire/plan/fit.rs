@@ -9,6 +9,14 @@ use crate::wire::scan::{Scanner, scalar_text};
 use crate::wire::spelling::{self, Found, Name};
 use crate::wire::{decimal, forms};
 
+// What C# sends by default, and a Rust type does not take by default.
+const FIX_MISSING: &str = "if its sender leaves out default values, give it `#[serde(default)]`";
+const FIX_NULL_FIELD: &str = "to take null, make it an `Option` or give it `#[serde(default)]`";
+const FIX_NULL: &str = "to take null, make it an `Option`";
+const FIX_ZERO: &str =
+    "C# sends 0 for an enum that was never set: add a variant `= 0`, or one with `#[serde(other)]`";
+const FIX_BYTES: &str = "C# sends a `byte[]` as base64: make it a `nimbus_core::wire::Base64`";
+
 impl Guide {
     /// The first thing in `body` that the plan does not allow.
     pub(in crate::wire) fn diagnose(&mut self, body: &str) -> Option<Problem> {
@@ -50,8 +58,16 @@ impl Guide {
                 }
                 Ok(score)
             }
+            Node::List { rest, .. } if text.starts_with('"') && self.is_byte(*rest) => {
+                Err(mismatch("an array", text).with_fix(FIX_BYTES))
+            }
+            node if text == "null" => fit_scalar(node, text).map_err(|it| it.with_fix(FIX_NULL)),
             node => fit_scalar(node, text),
         }
+    }
+
+    fn is_byte(&self, id: NodeId) -> bool {
+        matches!(self.plan.node(id), Node::Integer { min: 0, max: 255 })
     }
 
     fn fit_list(&mut self, leading: &[NodeId], rest: NodeId, text: &str) -> Result<Score, Problem> {
@@ -74,7 +90,8 @@ impl Guide {
     fn fit_object(&mut self, object: &Object, json: &Json<'_>) -> Result<Score, Problem> {
         let mut required = object.fields.iter().filter(|field| field.required);
         if let Some(missing) = required.find(|field| json.member(field).is_none()) {
-            return Err(Problem::new("this required field is missing").under(missing.name.own));
+            let problem = Problem::new("this required field is missing").with_fix(FIX_MISSING);
+            return Err(problem.under(missing.name.own));
         }
         let mut score = Score::default();
         for (key, value) in &json.members {
@@ -95,7 +112,10 @@ impl Guide {
                     object.values
                 }
             };
-            let fit = self.fit(node, &Json::new(value), 0);
+            let mut fit = self.fit(node, &Json::new(value), 0);
+            if *value == "null" && found.position().is_some() {
+                fit = fit.map_err(|problem| problem.with_fix(FIX_NULL_FIELD));
+            }
             score.add(fit.map_err(|problem| problem.under(key))?);
         }
         Ok(score)
@@ -188,11 +208,11 @@ fn fit_scalar(node: &Node, text: &str) -> Result<Score, Problem> {
                 return Ok(Score::default());
             }
             let known = values.iter().map(|(name, number)| (name.own, *number));
-            Err(Problem::new(forms::undefined_value(
-                "the enum",
-                &found(text),
-                known,
-            )))
+            let problem = Problem::new(forms::undefined_value("the enum", &found(text), known));
+            Err(match number {
+                Some(0) => problem.with_fix(FIX_ZERO),
+                _ => problem,
+            })
         }
         (Node::List { .. }, _) => expect(false, "an array"),
         _ => expect(false, "an object"),

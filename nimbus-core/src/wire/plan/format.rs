@@ -100,14 +100,16 @@ impl Format {
                 _ => None,
             });
         }
-        let utc = Moment::parse(text).map(Moment::in_utc);
-        let Some(utc) = utc.filter(|utc| utc.is_portable()) else {
+        let Some(moment) = Moment::parse(text).filter(|it| it.in_utc().is_portable()) else {
             let reason = format_args!("{text} is outside the years 1 to 9999, which .NET can read");
             return Err(Problem::new(reason));
         };
         Ok(match self {
-            Self::DateTime if !(utc.is_regular && text.ends_with('Z')) => Some(utc.text()),
-            Self::LocalDateTime if !utc.is_regular => Some(utc.without_offset().text()),
+            Self::DateTime if !moment.has_portable_offset() => Some(moment.in_utc().text()),
+            Self::DateTime if !moment.is_regular || text.ends_with("00:00") => Some(moment.text()),
+            Self::LocalDateTime if !moment.is_regular => {
+                Some(moment.in_utc().without_offset().text())
+            }
             _ => None,
         })
     }

@@ -35,8 +35,11 @@ impl Reader<'_> {
     /// field in them against the enclosing object. The plan can point further in.
     #[cold]
     fn explain(&mut self, json: &str, problem: Problem) -> ReadError {
-        let closer = self.guide.diagnose(json);
-        let closer = closer.filter(|closer| closer.is_inside(&problem));
-        closer.unwrap_or(problem).into_read_error()
+        match self.guide.diagnose(json) {
+            Some(closer) if closer.is_inside(&problem) => closer,
+            Some(other) => problem.advised_by(&other),
+            None => problem,
+        }
+        .into_read_error()
     }
 }
