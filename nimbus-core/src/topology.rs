@@ -13,6 +13,10 @@ pub struct Topology {
     pub topics: Vec<Topic>,
     /// The queues, by name.
     pub queues: Vec<Queue>,
+    /// The topics whose messages have a session key, and so an order.
+    pub keyed_topics: BTreeSet<String>,
+    /// The topics whose messages reach an external endpoint, directly or through a base.
+    pub external_topics: BTreeSet<String>,
 }
 
 /// Where one contract is published.
@@ -122,7 +126,15 @@ impl Topology {
         for queue in queues.values_mut() {
             queue.draining = &queue.draining - &queue.subscriptions;
         }
+        let external = queues.values().filter(|queue| queue.external);
+        let external: BTreeSet<_> = external.flat_map(|queue| &queue.subscriptions).collect();
+        let leaves = |topic: &&Topic| {
+            external.contains(&topic.name) || topic.bases.iter().any(|base| external.contains(base))
+        };
+        let leaving = topics.values().filter(leaves);
         Self {
+            keyed_topics: keyed.into_iter().map(str::to_owned).collect(),
+            external_topics: leaving.map(|topic| topic.name.clone()).collect(),
             topics: topics.into_values().collect(),
             queues: queues.into_values().collect(),
         }
@@ -246,6 +258,7 @@ mod tests {
             )
         };
         assert_eq!(external(&declared), [true]);
+        assert_eq!(Topology::plan(&declared).external_topics, names(["Charge"]));
         assert_eq!(
             external(&declared.with_consumer(handler("billing", &charge))),
             [false]

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable, ShortString};
-use lapin::{Channel, ExchangeKind};
+use lapin::{BasicProperties, Channel, ExchangeKind};
 
 use crate::connection::Connection;
-use crate::failure::{Backoff, Failure, NOT_FOUND, PRECONDITION_FAILED, RESOURCE_LOCKED, within};
+use crate::failure::{Backoff, Failure, PRECONDITION_FAILED, RESOURCE_LOCKED, within};
 use crate::mismatch::{Mismatch, Value};
 use crate::names;
 use crate::on_demand::release;
@@ -61,6 +61,14 @@ pub(crate) enum Marker {
     Other(Option<String>),
 }
 
+/// What a declaration says about a queue.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Load {
+    /// Without those that a consumer holds.
+    pub(crate) messages: u32,
+    pub(crate) consumers: u32,
+}
+
 pub(crate) struct Admin {
     connection: Arc<Connection>,
     channel: Option<Channel>,
@@ -93,6 +101,10 @@ impl Admin {
         release(self.overflow.take()).await;
         let another = Arc::new(self.connection.another("declaring").await?);
         self.overflow.insert(another).channel().await
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.connection.timeout()
     }
 
     /// Closes what it opened. Dropping it ends that less politely.
@@ -203,14 +215,18 @@ impl Admin {
         name: &str,
         options: QueueDeclareOptions,
         arguments: FieldTable,
-    ) -> Result<u32, Failure> {
+    ) -> Result<Load, Failure> {
         let name = short(name)?;
         let queue = self.call(|on| async move { on.queue_declare(name, options, arguments).await });
-        Ok(queue.await?.message_count())
+        let queue = queue.await?;
+        Ok(Load {
+            messages: queue.message_count(),
+            consumers: queue.consumer_count(),
+        })
     }
 
-    /// How many messages wait in the queue, if it exists.
-    pub(crate) async fn queue_length(&mut self, name: &str) -> Result<Option<u32>, Failure> {
+    /// `None` if there is no such queue.
+    pub(crate) async fn load(&mut self, name: &str) -> Result<Option<Load>, Failure> {
         let options = QueueDeclareOptions {
             passive: true,
             ..Default::default()
@@ -233,6 +249,7 @@ impl Admin {
             arguments,
         )
         .await
+        .map(|load| load.messages)
     }
 
     /// Declares a queue that outlives a lost connection, and goes once unused for `lease`.
@@ -253,6 +270,22 @@ impl Admin {
         let name = short(name)?;
         self.call(|on| async move { on.queue_delete(name, Default::default()).await.map(drop) })
             .await
+    }
+
+    /// Puts one message into a queue, and says whether the queue took it.
+    pub(crate) async fn enqueue(
+        &mut self,
+        queue: &str,
+        body: &[u8],
+        properties: BasicProperties,
+    ) -> Result<bool, Failure> {
+        let queue = short(queue)?;
+        self.call(|on| async move {
+            on.confirm_select(Default::default()).await?;
+            let written = on.basic_publish("".into(), queue, Default::default(), body, properties);
+            Ok(written.await?.await?.is_ack())
+        })
+        .await
     }
 
     pub(crate) async fn bind(&mut self, binding: &Binding) -> Result<(), Failure> {
@@ -346,7 +379,7 @@ pub(crate) fn short(name: &str) -> Result<ShortString, Failure> {
 
 fn found<T>(answer: Result<T, Failure>) -> Result<Option<T>, Failure> {
     match answer {
-        Err(failure) if failure.is(NOT_FOUND) => Ok(None),
+        Err(failure) if failure.is_absence() => Ok(None),
         answer => answer.map(Some),
     }
 }

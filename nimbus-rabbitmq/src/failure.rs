@@ -32,12 +32,23 @@ impl Failure {
         self.code == Some(code)
     }
 
+    /// Whether there is no such queue or exchange.
+    pub(crate) fn is_absence(&self) -> bool {
+        self.is(NOT_FOUND) && self.text.starts_with("NOT_FOUND - no ")
+    }
+
+    /// Whether a queue exists, but its node or process is down. RabbitMQ says "not found" to both.
+    pub(crate) fn is_queue_down(&self) -> bool {
+        self.is(NOT_FOUND) && !self.is_absence()
+    }
+
     /// Whether the broker is up, and said no to this one operation.
     pub(crate) fn is_refusal(&self) -> bool {
-        matches!(
-            self.code,
-            Some(ACCESS_REFUSED | NOT_FOUND | PRECONDITION_FAILED | NOT_ALLOWED)
-        )
+        self.is_absence()
+            || matches!(
+                self.code,
+                Some(ACCESS_REFUSED | PRECONDITION_FAILED | NOT_ALLOWED)
+            )
     }
 }
 

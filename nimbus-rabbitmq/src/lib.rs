@@ -22,6 +22,7 @@ mod broker;
 mod connection;
 mod consume;
 mod failure;
+mod fence;
 mod link;
 mod mismatch;
 mod names;
@@ -32,6 +33,7 @@ mod publish;
 mod settings;
 mod tls;
 mod transport;
+mod upkeep;
 
 pub use provision::{Action, Change, Finding, Plan, Provision, ProvisionError, Severity};
 pub use transport::RabbitMq;

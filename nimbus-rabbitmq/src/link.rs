@@ -14,8 +14,9 @@ use crate::connection::{Connection, GOODBYE};
 use crate::failure::Backoff;
 use crate::lock;
 use crate::on_demand::OnDemand;
-use crate::provision::{self, Occasion};
+use crate::provision::{self, Occasion, Standing};
 use crate::settings::Settings;
+use crate::upkeep::{self, TOPOLOGY};
 
 pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -52,7 +53,8 @@ pub(crate) struct Shared {
     /// RabbitMQ 3 ends the whole connection over a malformed direct reply-to name.
     pub(crate) replying_directly: OnDemand,
     state: watch::Sender<State>,
-    /// Why a queue cannot be read although the link is up.
+    standing: Mutex<Standing>,
+    /// What does not work although the link is up, mostly by queue.
     troubles: Mutex<BTreeMap<String, String>>,
     /// The broker's lock belongs to a connection, so it does not keep our own tasks apart.
     declaring: tokio::sync::Mutex<()>,
@@ -74,6 +76,7 @@ impl Shared {
             replying: OnDemand::new("replies"),
             replying_directly: OnDemand::new("direct replies"),
             state: watch::Sender::new(State::Closed),
+            standing: Mutex::default(),
             troubles: Mutex::default(),
             declaring: tokio::sync::Mutex::default(),
             tasks: watch::Sender::default(),
@@ -92,9 +95,18 @@ impl Shared {
             publishing,
             consuming,
         };
-        if let Err(error) = self.declare(&link, occasion).await {
-            link.close().await;
-            return Err(error);
+        match self.declare(&link, occasion).await {
+            Ok(()) => self.set_trouble(TOPOLOGY, None),
+            // A node is down, say. What does not depend on it can work meanwhile.
+            Err(TransportError::Unavailable(why))
+                if occasion == Occasion::Recovery && link.is_alive() =>
+            {
+                self.set_trouble(TOPOLOGY, Some(why.to_string()));
+            }
+            Err(error) => {
+                link.close().await;
+                return Err(error);
+            }
         }
         Ok(Arc::new(link))
     }
@@ -104,8 +116,30 @@ impl Shared {
         link: &Link,
         occasion: Occasion,
     ) -> Result<(), TransportError> {
+        self.declare_on(&link.consuming, occasion).await
+    }
+
+    pub(crate) async fn declare_on(
+        &self,
+        connection: &Arc<Connection>,
+        occasion: Occasion,
+    ) -> Result<(), TransportError> {
         let _alone = self.declaring.lock().await;
-        provision::for_service(&link.consuming, &self.settings, &self.topology, occasion).await
+        let (settings, mut standing) = (&self.settings, self.standing());
+        let outcome = provision::for_service(
+            connection,
+            settings,
+            &self.topology,
+            occasion,
+            &mut standing,
+        )
+        .await;
+        *lock(&self.standing) = standing;
+        outcome
+    }
+
+    pub(crate) fn standing(&self) -> Standing {
+        lock(&self.standing).clone()
     }
 
     async fn supervise(self: Arc<Self>, mut link: Arc<Link>, _running: watch::Receiver<()>) {
@@ -116,6 +150,7 @@ impl Shared {
                 why = link.publishing.lost() => why,
                 why = link.consuming.lost() => why,
                 () = self.closed() => break,
+                never = upkeep::keep_up(&self, &link) => match never {},
             };
             link.publishing.cut();
             link.consuming.cut();
@@ -211,6 +246,10 @@ impl Shared {
         };
     }
 
+    pub(crate) fn has_trouble(&self, key: &str) -> bool {
+        lock(&self.troubles).contains_key(key)
+    }
+
     pub(crate) fn health(&self) -> Health {
         let broker = &self.broker;
         let trouble = match &*self.state.borrow() {
@@ -231,7 +270,9 @@ impl Shared {
                     .map(|why| format!("{broker} has blocked publishing: {why}"))
             }
         };
-        let trouble = trouble.or_else(|| lock(&self.troubles).values().next().cloned());
+        let trouble = trouble
+            .or_else(|| lock(&self.troubles).values().next().cloned())
+            .or_else(|| lock(&self.standing).second_consumer.clone());
         trouble.map_or(Health::Healthy, Health::Degraded)
     }
 

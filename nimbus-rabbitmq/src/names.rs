@@ -8,6 +8,11 @@ pub(crate) const VERSION: &str = "nimbus.topology";
 pub(crate) const LOCK: &str = "nimbus.lock";
 pub(crate) const CLAIM_PREFIX: &str = "nimbus.owner.";
 pub(crate) const BASE_PREFIX: &str = "nimbus.base.";
+pub(crate) const NEXT_PREFIX: &str = "nimbus.next.";
+/// The value of a claim while its command is on its way to the next owner.
+pub(crate) const IN_TRANSIT: &str = "nimbus.next";
+const SWITCH_PREFIX: &str = "nimbus.switch.";
+const READY_PREFIX: &str = "nimbus.ready.";
 const STAND_IN_PREFIX: &str = "nimbus.topic.";
 const ATTEMPTS_PREFIX: &str = "nimbus.attempts.";
 pub(crate) const REPLIES_PREFIX: &str = "nimbus_bus_";
@@ -27,11 +32,15 @@ pub(crate) fn is_ours(name: &str) -> bool {
     let prefixes = [
         CLAIM_PREFIX,
         BASE_PREFIX,
+        NEXT_PREFIX,
+        SWITCH_PREFIX,
+        READY_PREFIX,
         STAND_IN_PREFIX,
         ATTEMPTS_PREFIX,
         REPLIES_PREFIX,
     ];
-    [VERSION, LOCK].contains(&name) || prefixes.iter().any(|prefix| name.starts_with(prefix))
+    [VERSION, LOCK, IN_TRANSIT].contains(&name)
+        || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 pub(crate) fn error(endpoint: &str) -> String {
@@ -50,6 +59,22 @@ pub(crate) fn claim(command: &str) -> String {
 /// The marker whose value is a command that implements this contract.
 pub(crate) fn base(topic: &str) -> String {
     marker(BASE_PREFIX, topic)
+}
+
+/// The marker whose value is the endpoint that a command is about to move to.
+pub(crate) fn next(command: &str) -> String {
+    marker(NEXT_PREFIX, command)
+}
+
+/// The exchange that a command passes through while it moves.
+pub(crate) fn switch(command: &str) -> String {
+    marker(SWITCH_PREFIX, command)
+}
+
+/// The queue whose consumers are the replicas of an endpoint that are ready for a command's move.
+pub(crate) fn ready(endpoint: &str, command: &str) -> String {
+    let both = endpoint.bytes().chain([0]).chain(command.bytes());
+    format!("{READY_PREFIX}{:016x}", fingerprint(both))
 }
 
 /// The exchange for a topic whose own name is too long.

@@ -17,6 +17,7 @@ pub(crate) struct Settings {
     pub(crate) quorum: bool,
     pub(crate) verify_only: bool,
     pub(crate) timeout: Duration,
+    pub(crate) check_every: Duration,
 }
 
 impl Settings {
@@ -28,6 +29,7 @@ impl Settings {
             quorum: false,
             verify_only: false,
             timeout: Duration::from_secs(30),
+            check_every: Duration::from_secs(5),
         }
     }
 

@@ -79,6 +79,13 @@ impl RabbitMq {
         self
     }
 
+    /// How often a running service looks for its exchanges. Every twelfth time it also restores
+    /// its bindings, and looks for second consumers. The default is 5 seconds.
+    pub fn check_every(mut self, interval: Duration) -> Self {
+        self.settings.check_every = interval;
+        self
+    }
+
     /// Trusts the authorities in the contents of this PEM file, in place of the system's.
     /// Repeatable.
     pub fn ca_certificate(mut self, pem: impl Into<Vec<u8>>) -> Self {

@@ -32,6 +32,9 @@ struct Compare {
     /// Also remove the bindings and claims that the catalog's endpoints no longer need
     #[arg(long, requires = "management")]
     prune: bool,
+    /// Also declare the queues of external endpoints that have none, as MassTransit does by default
+    #[arg(long)]
+    external: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -46,6 +49,12 @@ struct Move {
     /// The endpoint that has it in the catalog
     #[arg(long, value_name = "ENDPOINT")]
     to: String,
+    /// Only announce the move, so that the new endpoint can start with its handler before it
+    #[arg(long)]
+    prepare: bool,
+    /// Let newer messages of a keyed command overtake those that the old endpoint still has
+    #[arg(long, conflicts_with = "prepare")]
+    unordered: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -123,10 +132,28 @@ pub(crate) fn run(Args { step }: Args) -> Result<Exit> {
         .build()?
         .block_on(async {
             match &step {
-                Step::Plan(args) => provision.prune(args.prune).plan().await,
-                Step::Apply(args) => provision.prune(args.prune).apply().await,
+                Step::Plan(args) => {
+                    provision
+                        .prune(args.prune)
+                        .external(args.external)
+                        .plan()
+                        .await
+                }
+                Step::Apply(args) => {
+                    provision
+                        .prune(args.prune)
+                        .external(args.external)
+                        .apply()
+                        .await
+                }
+                Step::Move(args) if args.prepare => {
+                    provision
+                        .prepare_move(&args.command, &args.from, &args.to)
+                        .await
+                }
                 Step::Move(args) => {
                     provision
+                        .unordered(args.unordered)
                         .move_command(&args.command, &args.from, &args.to)
                         .await
                 }

@@ -54,7 +54,10 @@ pub(super) fn stale(
             destination,
             ..
         } = binding;
-        if endpoints.contains(destination.as_str()) && source != destination {
+        if endpoints.contains(destination.as_str())
+            && source != destination
+            && !names::is_ours(source)
+        {
             let is_needed = queue(destination).is_some_and(|queue| {
                 queue.draining.contains(source)
                     && awaiting_move(layout, live, queue, source).next().is_some()
@@ -76,6 +79,13 @@ pub(super) fn stale(
     for (name, value) in &live.markers {
         let is_stale = if name.starts_with(names::CLAIM_PREFIX) {
             endpoints.contains(value.as_str()) && !kept_claims.contains(&(name.clone(), value))
+        } else if name.starts_with(names::NEXT_PREFIX) {
+            // The move was prepared, and then the catalog gave the command to another endpoint.
+            let others = layout.own().filter(|queue| queue.name != *value);
+            others
+                .flat_map(|queue| &queue.claims)
+                .any(|command| names::next(command) == *name)
+                && endpoints.contains(value.as_str())
         } else {
             let marks = |binding: &Binding| {
                 binding.source == *value && names::base(&binding.destination) == *name
@@ -101,6 +111,24 @@ fn awaiting_move<'a>(
         .filter(|command| live.owner(command) == Some(&queue.name))
 }
 
+/// The queues that the catalog's messages reach.
+pub(super) fn subscribers<'a>(layout: Layout<'a>, live: &'a Live) -> BTreeSet<&'a str> {
+    let routes = routes(live.bindings.iter().chain(&live.with_arguments));
+    let topics = layout.topics().into_iter();
+    topics.flat_map(|topic| reached(&routes, topic)).collect()
+}
+
+fn routes<'a>(bindings: impl Iterator<Item = &'a Binding>) -> BTreeMap<&'a str, Vec<&'a Binding>> {
+    let mut routes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for binding in bindings {
+        routes
+            .entry(binding.source.as_str())
+            .or_default()
+            .push(binding);
+    }
+    routes
+}
+
 /// The commands that would reach a second queue once `steps` are carried out.
 pub(super) fn second_consumers(
     layout: Layout<'_>,
@@ -118,14 +146,11 @@ pub(super) fn second_consumers(
         })
         .collect();
     let wanted: Vec<Binding> = layout.bindings().collect();
-    let mut routes: BTreeMap<&str, Vec<&Binding>> = BTreeMap::new();
     let remaining = live
         .bindings
         .iter()
         .filter(|binding| !removed.contains(binding));
-    for binding in remaining.chain(&live.with_arguments).chain(&wanted) {
-        routes.entry(&binding.source).or_default().push(binding);
-    }
+    let routes = routes(remaining.chain(&live.with_arguments).chain(&wanted));
 
     let mut findings = Vec::new();
     for command in layout.commands().map(|topic| &topic.name) {
@@ -151,9 +176,10 @@ pub(super) fn second_consumers(
             ),
             (Some(owner), _) => format!(
                 "the command `{command}` belongs to the endpoint `{owner}`, but is also bound to the \
-                 queue `{list}`, so it would be carried out twice. Stop that consumer and unbind it, \
-                 with `--prune` if it is an endpoint of this catalog. If it is the external endpoint \
-                 itself, give that the name of its queue"
+                 queue `{list}`, so it would be carried out twice. Stop that consumer, and run \
+                 `nb topology move {command} --from {} --to {owner}`. If it is the external endpoint \
+                 itself, give that the name of its queue",
+                others[0]
             ),
         };
         findings.push((

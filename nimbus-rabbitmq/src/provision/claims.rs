@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use nimbus_core::topology::Queue;
 
 use super::Finding;
+use super::management::Live;
 use super::step::Step;
 use super::survey::Survey;
-use crate::admin::Marker;
+use crate::admin::{Binding, Marker};
 use crate::failure::Failure;
 use crate::names;
 
@@ -23,7 +24,7 @@ pub(super) enum Scope<'a> {
 
 impl Scope<'_> {
     fn yields(self, owner: Option<&str>) -> bool {
-        matches!(self, Self::TakingFrom(from) if owner == Some(from))
+        matches!(self, Self::TakingFrom(from) if [Some(from), Some(names::IN_TRANSIT)].contains(&owner))
     }
 }
 
@@ -33,9 +34,23 @@ impl Survey<'_> {
             let mut unclaimed = BTreeSet::new();
             for command in &queue.claims {
                 let name = names::claim(command);
-                let is_new = match self.marker(&name, &queue.name).await? {
+                let claim = self.marker(&name, &queue.name).await?;
+                if claim
+                    .as_ref()
+                    .is_some_and(|claim| *claim != Marker::Expected)
+                    && !matches!(scope, Scope::TakingFrom(_))
+                    && self
+                        .is_promised(command, queue, claim == Some(Marker::Absent))
+                        .await?
+                {
+                    continue;
+                }
+                let is_new = match claim {
                     Some(Marker::Other(owner)) if !scope.yields(owner.as_deref()) => {
                         self.contest(command, claimed(command, owner.as_deref(), queue));
+                        // Only a race can have left this binding.
+                        let binding = Binding::to_exchange(command, &queue.name);
+                        self.precautions.push(Step::Unbind(binding));
                         continue;
                     }
                     Some(Marker::Other(owner)) => {
@@ -52,12 +67,66 @@ impl Survey<'_> {
                 self.bases(queue, command, is_new, scope).await?;
             }
             let all = scope != Scope::Service || !self.admin.has_exchange(&queue.name).await?;
-            for topic in queue
-                .subscriptions
-                .iter()
-                .filter(|topic| all || unclaimed.contains(topic))
-            {
-                self.unknown_child(queue, topic, scope).await?;
+            for topic in &queue.subscriptions {
+                if (all || unclaimed.contains(topic)) && !self.layout.brings(topic, &self.awaited) {
+                    self.unknown_child(queue, topic, scope).await?;
+                }
+            }
+        }
+        let (layout, awaited) = (self.layout, self.awaited.clone());
+        self.retain(|step| match step {
+            Step::Bind(binding) if layout.subscriptions().any(|each| each == *binding) => {
+                !layout.brings(&binding.source, &awaited)
+            }
+            _ => true,
+        });
+        Ok(())
+    }
+
+    /// Whether a prepared move decides who gets a command that this endpoint does not have yet.
+    async fn is_promised(
+        &mut self,
+        command: &str,
+        queue: &Queue,
+        unclaimed: bool,
+    ) -> Result<bool, Failure> {
+        match self.marker(&names::next(command), &queue.name).await? {
+            Some(Marker::Expected) => {
+                let message = format!(
+                    "the endpoint `{0}` gets the command `{command}` once you run \
+                     `nb topology move {command} --from ENDPOINT --to {0}`",
+                    queue.name
+                );
+                self.findings.push(Finding::warning("not-moved", message));
+                self.awaited.insert(command.to_owned());
+            }
+            Some(Marker::Other(next)) if unclaimed => {
+                self.contest(command, claimed(command, next.as_deref(), queue));
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Ends the subscriptions of `draining` handlers, except where the endpoint is still a
+    /// command's owner. The former subscriber of an event that became a command never was.
+    pub(super) async fn draining(&mut self, live: Option<&Live>) -> Result<(), Failure> {
+        for queue in self.layout.own() {
+            for topic in &queue.draining {
+                let mut is_owner = false;
+                for command in self.layout.commands_reaching(topic) {
+                    is_owner |= match self.marker(&names::claim(command), &queue.name).await? {
+                        Some(Marker::Other(_)) => false,
+                        // A move is exchanging the claim, or will.
+                        Some(Marker::Absent) => {
+                            self.admin.has_exchange(&names::next(command)).await?
+                        }
+                        Some(Marker::Expected) | None => true,
+                    };
+                }
+                if !is_owner {
+                    self.unbind(Binding::to_exchange(topic, &queue.name), live);
+                }
             }
         }
         Ok(())
@@ -133,11 +202,19 @@ pub(super) fn name_of(owner: Option<&str>) -> &str {
 
 fn claimed(command: &str, owner: Option<&str>, queue: &Queue) -> Finding {
     let (owner, endpoint) = (name_of(owner), &queue.name);
+    if owner == names::IN_TRANSIT {
+        let message = format!(
+            "the endpoint `{endpoint}` cannot consume the command `{command}`, which is moving to \
+             another. If that `nb topology move` was cut short, run it again"
+        );
+        return Finding::conflict("claimed-command", message);
+    }
     let message = format!(
         "the endpoint `{endpoint}` cannot consume the command `{command}`: on this broker it belongs \
          to the endpoint `{owner}`, and with two consumers every command would be carried out twice. \
          Remove the handler from `{endpoint}`, or mark it `draining` if the command has moved away. \
-         To move the command here, run `nb topology move {command} --from {owner} --to {endpoint}`"
+         To move the command here, run `nb topology move {command} --from {owner} --to {endpoint}`, \
+         first with `--prepare` if `{endpoint}` is running"
     );
     Finding::conflict("claimed-command", message)
 }

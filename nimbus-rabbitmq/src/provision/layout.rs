@@ -9,7 +9,7 @@ use nimbus_core::catalog::Kind;
 use nimbus_core::topology::{Queue, Topic, Topology};
 
 use super::Finding;
-use super::entities::QueueSpec;
+use super::queues::QueueSpec;
 use crate::admin::Binding;
 use crate::names;
 
@@ -50,6 +50,14 @@ impl<'a> Layout<'a> {
         let reaches =
             move |topic: &&Topic| topic.name == name || topic.bases.iter().any(|base| base == name);
         self.commands().filter(reaches).map(|topic| &topic.name)
+    }
+
+    /// Whether a subscriber of this topic gets one of `topics`.
+    pub(super) fn brings(self, topic: &str, topics: &BTreeSet<String>) -> bool {
+        topics.contains(topic)
+            || self
+                .commands_reaching(topic)
+                .any(|command| topics.contains(command))
     }
 
     pub(super) fn owner(self, command: &str) -> Option<&'a Queue> {

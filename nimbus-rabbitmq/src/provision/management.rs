@@ -17,6 +17,9 @@ use crate::failure::{refused, unavailable};
 use crate::settings::Settings;
 use crate::{address, names, tls};
 
+/// What policies set for a queue, such as `message-ttl`.
+pub(super) type Policy = Map<String, Value>;
+
 /// One virtual host, as it is.
 #[derive(Default)]
 pub(super) struct Live {
@@ -25,6 +28,8 @@ pub(super) struct Live {
     pub(super) with_arguments: BTreeSet<Binding>,
     /// Our markers' values, by name.
     pub(super) markers: BTreeMap<String, String>,
+    /// By queue.
+    pub(super) policies: BTreeMap<String, Policy>,
 }
 
 #[derive(Deserialize)]
@@ -38,10 +43,12 @@ struct ListedBinding {
 }
 
 #[derive(Deserialize)]
-struct ListedExchange {
+struct Listed {
     name: String,
     #[serde(default)]
     arguments: Value,
+    #[serde(default)]
+    effective_policy_definition: Value,
 }
 
 impl Live {
@@ -70,12 +77,20 @@ impl Live {
                 live.bindings.insert(binding);
             }
         }
-        for ListedExchange { name, arguments } in api.list("exchanges")? {
+        for Listed {
+            name, arguments, ..
+        } in api.list("exchanges")?
+        {
             if let Some(value) = arguments[MARKER_ARGUMENT]
                 .as_str()
                 .filter(|_| names::is_ours(&name))
             {
                 live.markers.insert(name, value.to_owned());
+            }
+        }
+        for queue in api.list::<Listed>("queues")? {
+            if let Value::Object(policy) = queue.effective_policy_definition {
+                live.policies.insert(queue.name, policy);
             }
         }
         Ok(live)

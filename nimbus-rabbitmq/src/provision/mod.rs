@@ -3,13 +3,16 @@
 mod audit;
 mod claims;
 mod entities;
+mod handover;
 mod layout;
 mod management;
 mod moving;
 mod plan;
+mod queues;
 mod service;
 mod step;
 mod survey;
+mod unread;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -19,16 +22,16 @@ pub(crate) use entities::{declare_aside, declare_topic};
 use nimbus_core::catalog::Catalog;
 use nimbus_core::topology::Topology;
 pub use plan::{Action, Change, Finding, Plan, ProvisionError, Severity};
-pub(crate) use service::{Occasion, for_service};
+pub(crate) use service::{Occasion, Standing, for_service};
 
 use crate::admin::Admin;
 use crate::connection::Connection;
-use crate::failure::{ACCESS_REFUSED, Failure};
+use crate::failure::Failure;
 use crate::settings::Settings;
 use claims::Scope;
 use layout::Layout;
 use management::Live;
-use moving::Move;
+use moving::{Mode, Move};
 use survey::Survey;
 
 /// Provisioning of one catalog on one broker, from [`RabbitMq::provision`](crate::RabbitMq::provision).
@@ -50,11 +53,14 @@ pub struct Provision<'a> {
     catalog: &'a Catalog,
     partial: bool,
     prune: bool,
+    external: bool,
+    unordered: bool,
 }
 
 enum Task<'a> {
     Plan,
     Apply,
+    Prepare(Move<'a>),
     Move(Move<'a>),
 }
 
@@ -65,6 +71,8 @@ impl<'a> Provision<'a> {
             catalog,
             partial: false,
             prune: false,
+            external: false,
+            unordered: false,
         }
     }
 
@@ -77,6 +85,18 @@ impl<'a> Provision<'a> {
     /// It takes the [management API](crate::RabbitMq::management), and never deletes a queue.
     pub fn prune(self, prune: bool) -> Self {
         Self { prune, ..self }
+    }
+
+    /// Whether to declare the queue of an external endpoint that has none, as MassTransit does by
+    /// default. Its service cannot start if it declares that queue with other arguments.
+    pub fn external(self, external: bool) -> Self {
+        Self { external, ..self }
+    }
+
+    /// Whether a keyed command may move to a running endpoint without waiting for the old one to
+    /// finish its messages. Newer messages can then overtake older ones of their key.
+    pub fn unordered(self, unordered: bool) -> Self {
+        Self { unordered, ..self }
     }
 
     /// Says what [`apply`](Self::apply) would do. Conflicts are part of the plan, not an error.
@@ -92,8 +112,28 @@ impl<'a> Provision<'a> {
         self.run(&self.topology()?, Task::Apply).await
     }
 
+    /// Announces a [move](Self::move_command), and routes nothing. The endpoint `to` can then start
+    /// with its new handler, and gets the command once it is moved.
+    pub async fn prepare_move(
+        self,
+        command: &str,
+        from: &str,
+        to: &str,
+    ) -> Result<Plan, ProvisionError> {
+        let topology = self.topology()?;
+        let task = Move::new(self.catalog, self.layout(&topology), command, from, to);
+        self.run(
+            &topology,
+            Task::Prepare(task.map_err(ProvisionError::Usage)?),
+        )
+        .await
+    }
+
     /// Moves a command, given by its name, topic or URN, to the endpoint that consumes it in the
     /// catalog. No message reaches both endpoints, and a move that was cut short can be run again.
+    ///
+    /// If `to` is running, each of its replicas must have started with the handler, after
+    /// [`prepare_move`](Self::prepare_move).
     pub async fn move_command(
         self,
         command: &str,
@@ -159,18 +199,30 @@ impl<'a> Provision<'a> {
         layout: Layout<'_>,
         task: Task<'_>,
     ) -> Result<Plan, ProvisionError> {
-        match task {
-            Task::Plan => drop(lock_if_permitted(admin).await?),
-            _ => admin.lock().await?,
+        if !matches!(task, Task::Plan) {
+            admin.lock().await?;
         }
         let live = Live::read(self.settings).await?;
-        if let Task::Move(task) = task {
-            return task.run(admin, layout, live.as_ref()).await;
+        match &task {
+            Task::Prepare(task) => {
+                return task.run(admin, layout, live.as_ref(), Mode::Prepare).await;
+            }
+            Task::Move(task) => {
+                let mode = if self.unordered {
+                    Mode::Unordered
+                } else {
+                    Mode::Ordered
+                };
+                return task.run(admin, layout, live.as_ref(), mode).await;
+            }
+            Task::Plan | Task::Apply => {}
         }
         let mut survey = Survey::new(admin, layout);
         survey.version().await?;
         survey.entities(live.as_ref()).await?;
         survey.claims(Scope::Everything).await?;
+        survey.draining(live.as_ref()).await?;
+        survey.external_queues(self.external).await?;
         let real = self
             .catalog
             .endpoints
@@ -178,7 +230,7 @@ impl<'a> Provision<'a> {
             .filter(|endpoint| !endpoint.external);
         let mut endpoints: BTreeSet<&str> = real.map(|endpoint| endpoint.name.as_str()).collect();
         endpoints.extend(layout.own().map(|queue| queue.name.as_str()));
-        unread_queues(&mut survey, &endpoints).await?;
+        survey.unread_queues(&endpoints, live.as_ref()).await?;
         match &live {
             Some(live) => self.audit(&mut survey, live, &endpoints),
             None => survey.findings.push(without_management()),
@@ -187,7 +239,8 @@ impl<'a> Provision<'a> {
     }
 
     fn audit(self, survey: &mut Survey<'_>, live: &Live, endpoints: &BTreeSet<&str>) {
-        let (removals, findings) = audit::stale(survey.layout, live, endpoints);
+        let (mut removals, findings) = audit::stale(survey.layout, live, endpoints);
+        removals.retain(|step| !survey.steps.contains(step));
         survey.findings.extend(findings);
         if self.prune {
             survey.steps.extend(removals);
@@ -201,31 +254,11 @@ impl<'a> Provision<'a> {
             }));
         }
         let second = audit::second_consumers(survey.layout, live, &survey.steps);
-        survey
-            .findings
-            .extend(second.into_iter().map(|(_, finding)| finding));
+        let second = second
+            .into_iter()
+            .filter(|(command, _)| !survey.awaited.contains(command));
+        survey.findings.extend(second.map(|(_, finding)| finding));
     }
-}
-
-/// Reports messages in the queue of an endpoint that has lost its last handler.
-async fn unread_queues(survey: &mut Survey<'_>, endpoints: &BTreeSet<&str>) -> Result<(), Failure> {
-    let layout = survey.layout;
-    for name in endpoints
-        .iter()
-        .filter(|&&name| crate::names::fits(name) && layout.own().all(|queue| queue.name != name))
-    {
-        let length = survey.admin.queue_length(name).await;
-        if let Some(waiting @ 1..) = survey.permitted(length)?.flatten() {
-            let message = format!(
-                "the queue `{name}` holds messages ({waiting}), but its endpoint has no handler any \
-                 more. It is kept: empty it with a `draining` handler"
-            );
-            survey
-                .findings
-                .push(Finding::warning("not-drained", message));
-        }
-    }
-    Ok(())
 }
 
 async fn conclude(mut survey: Survey<'_>, apply: bool) -> Result<Plan, ProvisionError> {
@@ -234,21 +267,12 @@ async fn conclude(mut survey: Survey<'_>, apply: bool) -> Result<Plan, Provision
         return Err(ProvisionError::Conflicts(plan));
     }
     if apply {
-        survey.carry_out().await?;
+        survey.carry_out(|_| true).await?;
     }
     Ok(Plan {
         applied: apply,
         ..plan
     })
-}
-
-/// Reading a marker declares it again, which must not fall into the gap of a move. A user who may
-/// not take the lock may not declare markers either.
-async fn lock_if_permitted(admin: &mut Admin) -> Result<bool, Failure> {
-    match admin.lock().await {
-        Err(failure) if failure.is(ACCESS_REFUSED) => Ok(false),
-        locked => locked.map(|()| true),
-    }
 }
 
 fn without_management() -> Finding {

@@ -1,7 +1,4 @@
-//! Moves a command from one endpoint to another.
-//!
-//! Under the lock: unbind the old endpoint, exchange the claim, bind the new one. At no point is an
-//! endpoint bound without the claim, so a move that is cut short leaves one consumer or none.
+//! Plans the move of a command from one endpoint to another.
 
 use std::collections::BTreeSet;
 
@@ -9,16 +6,25 @@ use nimbus_core::catalog::{Catalog, Kind};
 use nimbus_core::topology::Topology;
 
 use super::claims::{Scope, name_of};
+use super::handover::Handover;
 use super::layout::Layout;
 use super::management::Live;
 use super::step::Step;
 use super::survey::Survey;
-use super::{Finding, Plan, ProvisionError, audit, conclude, without_management};
-use crate::admin::{Admin, Binding, Marker};
+use super::{Finding, Plan, ProvisionError, Severity, audit, conclude, without_management};
+use crate::admin::{Admin, Binding, Load, Marker};
 use crate::failure::Failure;
 use crate::names;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Prepare,
+    Ordered,
+    Unordered,
+}
+
 pub(super) struct Move<'a> {
+    catalog: &'a Catalog,
     /// The command's topic.
     command: String,
     from: &'a str,
@@ -27,7 +33,7 @@ pub(super) struct Move<'a> {
 
 impl<'a> Move<'a> {
     pub(super) fn new(
-        catalog: &Catalog,
+        catalog: &'a Catalog,
         layout: Layout<'_>,
         command: &str,
         from: &'a str,
@@ -64,7 +70,12 @@ impl<'a> Move<'a> {
             _ if !names::fits(from) => {
                 Err("the endpoint to move from has no usable name".to_owned())
             }
-            Some(owner) if owner == to => Ok(Self { command, from, to }),
+            Some(owner) if owner == to => Ok(Self {
+                catalog,
+                command,
+                from,
+                to,
+            }),
             _ => Err(format!(
                 "in this catalog the endpoint `{to}` does not consume `{command}`. Give it the \
                  handler, mark the one in `{from}` as `draining`, and move the command then"
@@ -77,17 +88,21 @@ impl<'a> Move<'a> {
         admin: &mut Admin,
         whole: Layout<'_>,
         live: Option<&Live>,
+        mode: Mode,
     ) -> Result<Plan, ProvisionError> {
-        let Self { command, from, to } = self;
+        let Self {
+            command, from, to, ..
+        } = self;
         let (family, held) = self.family(admin, whole).await?;
         let topology = part(whole, &family);
         let layout = Layout {
             topology: &topology,
             ..whole
         };
-        let backlog = admin.queue_length(from).await?;
+        let backlog = admin.load(from).await?;
         let claim = admin.marker(&names::claim(command), to).await?;
 
+        let is_moved = claim == Marker::Expected;
         let mut survey = Survey::new(admin, layout);
         match claim {
             Marker::Other(owner) if !held.contains(command) => {
@@ -137,9 +152,17 @@ impl<'a> Move<'a> {
                 .filter(|each| each.destination == *from && routes.contains(&each.source));
             survey.steps.extend(old.cloned().map(Step::Unbind));
             let second = audit::second_consumers(layout, live, &survey.steps);
-            survey
-                .findings
-                .extend(second.into_iter().map(|(_, finding)| finding));
+            // Several second consumers are unbound one after the other.
+            let severity = if is_moved {
+                Severity::Warning
+            } else {
+                Severity::Conflict
+            };
+            let second = second.into_iter().map(|(_, finding)| Finding {
+                severity,
+                ..finding
+            });
+            survey.findings.extend(second);
         } else {
             for topic in routes {
                 let steps = if held.contains(topic) {
@@ -160,7 +183,18 @@ impl<'a> Move<'a> {
                 .extend(survey.precautions.extract_if(.., is_new));
             survey.findings.push(without_management());
         }
-        if let Some(waiting @ 1..) = backlog {
+        let handover = Handover::new(self.catalog, from, &survey);
+        if mode == Mode::Prepare {
+            survey.retain(Step::is_groundwork);
+            handover.announce(&mut survey).await?;
+            return conclude(survey, true).await;
+        }
+        let fenced = handover.check(&mut survey, mode == Mode::Ordered).await?;
+        if let Some(Load {
+            messages: waiting @ 1..,
+            ..
+        }) = backlog.filter(|_| fenced.is_empty())
+        {
             let message = format!(
                 "the queue `{from}` still holds messages ({waiting}). Keep its `draining` handler running until it is empty"
             );
@@ -168,7 +202,15 @@ impl<'a> Move<'a> {
                 .findings
                 .push(Finding::warning("not-drained", message));
         }
-        conclude(survey, true).await
+        let plan = survey.plan();
+        if plan.has_conflicts() {
+            return Err(ProvisionError::Conflicts(plan));
+        }
+        handover.carry_out(&mut survey, &fenced).await?;
+        Ok(Plan {
+            applied: true,
+            ..plan
+        })
     }
 
     /// The command, with those that cannot move apart from it because an endpoint subscribes to a
@@ -185,10 +227,14 @@ impl<'a> Move<'a> {
                 continue;
             }
             for topic in layout.bases(command).iter().chain([command]) {
-                if layout.is_command(topic)
-                    && admin.marker(&names::claim(topic), self.from).await? == Marker::Expected
-                {
-                    held.insert(topic.clone());
+                if layout.is_command(topic) {
+                    match admin.marker(&names::claim(topic), self.from).await? {
+                        Marker::Expected => held.insert(topic.clone()),
+                        Marker::Other(Some(owner)) if owner == names::IN_TRANSIT => {
+                            held.insert(topic.clone())
+                        }
+                        _ => false,
+                    };
                 }
                 let mut queues = layout.topology.queues.iter();
                 let is_consumed = queues.any(|queue| {

@@ -2,7 +2,9 @@
 
 use nimbus_core::transport::TransportError;
 
-use super::entities::{QueueSpec, accept, declare_topic};
+use super::entities::{accept, declare_topic};
+use super::queues::QueueSpec;
+use super::survey::mark_version;
 use super::{Action, Change};
 use crate::admin::{Admin, Binding, Marker};
 use crate::failure::refused;
@@ -33,19 +35,35 @@ impl Step {
         }
     }
 
+    /// Whether it routes no contract's messages anywhere.
+    pub(super) fn is_groundwork(&self) -> bool {
+        self.phase() <= 2
+    }
+
+    pub(super) fn is_claim(&self) -> bool {
+        matches!(self, Self::Mark(name, _) if name.starts_with(names::CLAIM_PREFIX))
+    }
+
     pub(super) async fn run(&self, admin: &mut Admin) -> Result<(), TransportError> {
         match self {
             Self::Exchange(name) => declare_topic(admin, name).await,
-            Self::Queue(spec) => accept(spec.declare(admin).await?),
+            Self::Queue(spec) => accept(spec.declare(admin, None).await?.findings),
             Self::Unbind(binding) => Ok(admin.unbind(binding).await?),
             Self::Unmark(name, _) => Ok(admin.delete_exchange(name).await?),
+            Self::Mark(name, _) if name == names::VERSION => {
+                Ok(mark_version(admin).await.map(drop)?)
+            }
             Self::Mark(name, value) => match admin.mark(name, value).await? {
                 Marker::Other(_) if name.starts_with(names::CLAIM_PREFIX) => Err(refused(format!(
                     "another endpoint has just declared the claim `{name}`"
                 ))),
                 _ => Ok(()),
             },
-            Self::Bind(binding) => Ok(admin.bind(binding).await?),
+            Self::Bind(binding) => match admin.bind(binding).await {
+                // The queue's bindings are down with it, and come back with it.
+                Err(failure) if failure.is_queue_down() => Ok(()),
+                bound => Ok(bound?),
+            },
         }
     }
 

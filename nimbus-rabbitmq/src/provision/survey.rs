@@ -1,20 +1,21 @@
 //! Compares the broker with a layout, and changes nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nimbus_core::transport::TransportError;
 
 use super::entities::declare_exchange;
 use super::layout::Layout;
 use super::management::Live;
+use super::queues::down;
 use super::step::Step;
 use super::{Finding, Plan};
-use crate::admin::{Admin, Marker};
+use crate::admin::{Admin, Binding, Load, Marker};
 use crate::failure::{ACCESS_REFUSED, Failure};
 use crate::names;
 
 /// The version of the topology: the names, arguments and markers that this crate declares.
-pub(super) const VERSION: &str = "1";
+const VERSION: &str = "1";
 
 pub(super) struct Survey<'a> {
     pub(super) admin: &'a mut Admin,
@@ -26,6 +27,10 @@ pub(super) struct Survey<'a> {
     pub(super) findings: Vec<Finding>,
     /// The topics through which an endpoint would get somebody else's command.
     pub(super) contested: BTreeSet<String>,
+    /// The commands that a prepared move will bring to their endpoint.
+    pub(super) awaited: BTreeSet<String>,
+    /// What each queue that was compared does to a message that keeps coming back.
+    pub(super) delivery_limits: BTreeMap<String, Option<u32>>,
     /// Whether the user lacked the permission to compare something.
     denied: bool,
 }
@@ -39,6 +44,8 @@ impl<'a> Survey<'a> {
             precautions: Vec::new(),
             findings: Vec::new(),
             contested: BTreeSet::new(),
+            awaited: BTreeSet::new(),
+            delivery_limits: BTreeMap::new(),
             denied: false,
         }
     }
@@ -65,6 +72,26 @@ impl<'a> Survey<'a> {
     ) -> Result<Option<Marker>, Failure> {
         let marker = self.admin.marker(name, expected).await;
         self.permitted(marker)
+    }
+
+    /// Looks at a queue. `None` if that is not possible, which the findings then say.
+    pub(super) async fn load(&mut self, queue: &str) -> Result<Option<Option<Load>>, Failure> {
+        match self.admin.load(queue).await {
+            Err(failure) if failure.is_queue_down() => {
+                self.findings.push(down(queue, &failure));
+                Ok(None)
+            }
+            load => self.permitted(load),
+        }
+    }
+
+    /// Has a binding removed, if it exists or may.
+    pub(super) fn unbind(&mut self, binding: Binding, live: Option<&Live>) {
+        match live {
+            Some(live) if !live.bindings.contains(&binding) => {}
+            Some(_) => self.steps.push(Step::Unbind(binding)),
+            None => self.precautions.push(Step::Unbind(binding)),
+        }
     }
 
     pub(super) async fn version(&mut self) -> Result<(), Failure> {
@@ -99,14 +126,16 @@ impl<'a> Survey<'a> {
             }
         }
         for queue in queues {
-            let length = self.admin.queue_length(&queue.name).await;
-            if self.permitted(length)? == Some(None) {
+            if let Some(None) = self.load(&queue.name).await? {
                 missing.insert((queue.name.clone(), true));
                 self.steps.push(Step::Queue(queue));
             } else {
-                let differs = queue.declare(self.admin).await;
-                let differs = self.permitted(differs)?;
-                self.findings.extend(differs.flatten());
+                let declared = queue.declare(self.admin, live).await;
+                if let Some(declared) = self.permitted(declared)? {
+                    self.findings.extend(declared.findings);
+                    self.delivery_limits
+                        .insert(queue.name, declared.delivery_limit);
+                }
             }
         }
         for binding in self.layout.bindings() {
@@ -139,9 +168,21 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub(super) async fn carry_out(&mut self) -> Result<(), TransportError> {
-        let mut steps: Vec<&Step> = self.steps.iter().chain(&self.precautions).collect();
-        steps.sort_by_key(|step| step.phase());
+    /// Drops the steps that are not wanted after all.
+    pub(super) fn retain(&mut self, mut wanted: impl FnMut(&Step) -> bool) {
+        self.steps.retain(&mut wanted);
+        self.precautions.retain(wanted);
+    }
+
+    /// Carries out the chosen steps, and leaves the others for later.
+    pub(super) async fn carry_out(
+        &mut self,
+        chosen: impl Fn(&Step) -> bool,
+    ) -> Result<(), TransportError> {
+        let all = self.steps.iter().chain(&self.precautions);
+        let mut steps: Vec<Step> = all.filter(|step| chosen(step)).cloned().collect();
+        self.retain(|step| !chosen(step));
+        steps.sort_by_key(Step::phase);
         for step in steps {
             step.run(self.admin).await?;
         }
@@ -149,7 +190,19 @@ impl<'a> Survey<'a> {
     }
 }
 
-pub(super) fn other_version(version: Option<String>) -> Finding {
+/// Records the version, and says if the broker has another.
+///
+/// To RabbitMQ the marker's value is an exchange, for which a limited user has no permission. A
+/// virtual host without the marker has version 1, so that user can do without.
+pub(super) async fn mark_version(admin: &mut Admin) -> Result<Option<Finding>, Failure> {
+    match admin.mark(names::VERSION, VERSION).await {
+        Ok(Marker::Other(version)) => Ok(Some(other_version(version))),
+        Err(failure) if !failure.is(ACCESS_REFUSED) => Err(failure),
+        _ => Ok(None),
+    }
+}
+
+fn other_version(version: Option<String>) -> Finding {
     let message = format!(
         "this virtual host has version {} of the Nimbus topology (in the exchange `{}`), and this \
          program knows version {VERSION}. Upgrade Nimbus",

@@ -7,7 +7,9 @@ mod connecting;
 mod deliveries;
 #[cfg(feature = "resolver")]
 mod drill;
+mod existing;
 mod moving;
+mod owners;
 mod provisioning;
 mod replies;
 mod sending;

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 
 use nimbus_core::catalog::{Catalog, MessageEntry};
-use nimbus_core::transport::{Transport, TransportError};
+use nimbus_core::transport::Transport;
 use nimbus_rabbitmq::{Plan, ProvisionError, RabbitMq};
 use nimbus_tests::proxy::Proxy;
-use nimbus_tests::rabbitmq::{Node, Vhost};
+use nimbus_tests::rabbitmq::Node;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -27,17 +27,9 @@ async fn move_charge(broker: RabbitMq, catalog: &Catalog) -> Result<Plan, Provis
         .await
 }
 
-fn subscriptions(vhost: &Vhost) -> Vec<String> {
-    vhost
-        .topology()
-        .into_iter()
-        .filter(|line| line.starts_with("binding Shop:"))
-        .collect()
-}
-
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "needs RabbitMQ"]
-async fn under_load_each_command_reaches_one_endpoint_or_fails_loudly() {
+async fn under_load_no_send_fails_and_each_command_reaches_one_endpoint() {
     let vhost = vhost();
     let service = Service::start(rabbit(&vhost), &billing()).await;
     service.send(&charge(), 0).await.unwrap();
@@ -46,11 +38,8 @@ async fn under_load_each_command_reaches_one_endpoint_or_fails_loudly() {
         let mut confirmed = vec!["0".to_owned()];
         for number in 1.. {
             let last = finished.get();
-            match service.send(&charge(), number).await {
-                Ok(()) => confirmed.push(number.to_string()),
-                Err(TransportError::Unrouted { .. }) if !last => {}
-                Err(error) => panic!("{error}"),
-            }
+            service.send(&charge(), number).await.unwrap();
+            confirmed.push(number.to_string());
             if last {
                 break;
             }
@@ -156,16 +145,8 @@ async fn only_the_move_changes_the_owner() {
         move_charge(rabbit(&vhost), &catalog).await.unwrap().changes,
         []
     );
-    assert_eq!(
-        broker
-            .provision(&catalog)
-            .prune(true)
-            .plan()
-            .await
-            .unwrap()
-            .to_string(),
-        "No changes."
-    );
+    let plan = broker.provision(&catalog).prune(true).plan().await.unwrap();
+    assert_eq!((ids(&plan), plan.changes.len()), (vec!["unread-queue"], 0));
 }
 
 #[tokio::test]

@@ -7,10 +7,6 @@ use serde_json::Value;
 
 use crate::support::*;
 
-fn ids(plan: &Plan) -> Vec<&str> {
-    plan.findings.iter().map(|finding| finding.id).collect()
-}
-
 fn changes(plan: &Plan) -> Vec<String> {
     plan.changes.iter().map(ToString::to_string).collect()
 }

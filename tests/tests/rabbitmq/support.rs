@@ -10,9 +10,9 @@ use lapin::{BasicProperties, Channel, Connection, ExchangeKind};
 use nimbus_core::catalog::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry};
 use nimbus_core::topology::Topology;
 use nimbus_core::transport::{
-    Delivery, Destination, Outgoing, Receiver, Transport, TransportError,
+    Delivery, Destination, Health, Outgoing, Receiver, Transport, TransportError,
 };
-use nimbus_rabbitmq::RabbitMq;
+use nimbus_rabbitmq::{Plan, RabbitMq};
 use nimbus_tests::rabbitmq::{Node, Vhost};
 
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -27,6 +27,22 @@ pub fn rabbit(vhost: &Vhost) -> RabbitMq {
 
 pub fn managed(vhost: &Vhost) -> RabbitMq {
     rabbit(vhost).management(vhost.management_url())
+}
+
+/// It makes its thorough check about once a second.
+pub fn watchful(transport: RabbitMq) -> RabbitMq {
+    transport.check_every(Duration::from_millis(80))
+}
+
+pub fn subscriptions(vhost: &Vhost) -> Vec<String> {
+    let lines = vhost.topology().into_iter();
+    lines
+        .filter(|line| line.starts_with("binding Shop:"))
+        .collect()
+}
+
+pub fn ids(plan: &Plan) -> Vec<&str> {
+    plan.findings.iter().map(|finding| finding.id).collect()
 }
 
 pub fn charge() -> MessageEntry {
@@ -121,6 +137,26 @@ impl Service {
 
     pub async fn send(&self, to: &MessageEntry, body: impl ToString) -> Result<(), TransportError> {
         self.transport.send(self.message(to, body)).await
+    }
+
+    /// Waits for bad health that mentions this, and gives the reason.
+    pub async fn degraded(&self, part: &str) -> String {
+        let mut reason = String::new();
+        eventually(&format!("health mentions {part:?}"), async || {
+            if let Health::Degraded(why) = self.transport.health() {
+                reason = why;
+            }
+            reason.contains(part)
+        })
+        .await;
+        reason
+    }
+
+    pub async fn healthy(&self) {
+        eventually("health is good", async || {
+            self.transport.health() == Health::Healthy
+        })
+        .await;
     }
 
     pub async fn receive(&self, queue: &str, prefetch: u16) -> Inbox {

@@ -63,6 +63,7 @@ pub(super) fn topology() -> Topology {
             queue("billing", &[CHARGE, PAID, FACT]),
             queue("ledger", &[BOOK]),
         ],
+        ..Topology::default()
     }
 }
 
