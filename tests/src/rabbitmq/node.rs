@@ -40,18 +40,28 @@ impl Node {
         &SHARED
     }
 
+    /// A shared node of RabbitMQ 4, for what older ones lack.
+    pub fn shared_4() -> &'static Self {
+        static SHARED: LazyLock<Node> =
+            LazyLock::new(|| Node::start_with(sbin_of_4(), ONE_SCHEDULER));
+        if sbin() == sbin_of_4() {
+            Self::shared()
+        } else {
+            &SHARED
+        }
+    }
+
     /// Starts a node that keeps to one core.
     pub fn start() -> Self {
-        Self::start_with(ONE_SCHEDULER)
+        Self::start_with(sbin(), ONE_SCHEDULER)
     }
 
     /// Starts a node that uses every core, for benchmarks.
     pub fn start_unthrottled() -> Self {
-        Self::start_with("")
+        Self::start_with(sbin(), "")
     }
 
-    fn start_with(erlang_flags: &str) -> Self {
-        let sbin = PathBuf::from(env::var_os("NIMBUS_RABBITMQ_SBIN").unwrap_or(DEBIAN_SBIN.into()));
+    fn start_with(sbin: PathBuf, erlang_flags: &str) -> Self {
         assert!(
             sbin.join("rabbitmq-server").exists(),
             "no RabbitMQ in {sbin:?}: see .ci/setup/rabbitmq.sh"
@@ -229,6 +239,19 @@ log.file.level = warning
             thread::sleep(Duration::from_millis(100));
         }
     }
+}
+
+fn sbin() -> PathBuf {
+    env::var_os("NIMBUS_RABBITMQ_SBIN").map_or(DEBIAN_SBIN.into(), PathBuf::from)
+}
+
+fn sbin_of_4() -> PathBuf {
+    let named = env::var_os("NIMBUS_RABBITMQ_4_SBIN").map(PathBuf::from);
+    named.unwrap_or_else(|| {
+        let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+        let cache = cache.unwrap_or_else(|| env::home_dir().unwrap().join(".cache"));
+        cache.join("nimbus-ci/rabbitmq/lib/rabbitmq/sbin")
+    })
 }
 
 const LOOPBACK_ONLY: &str =

@@ -1,7 +1,7 @@
 //! Queues that somebody else has declared, or whose type and limits the broker has chosen.
 
 use nimbus_core::transport::Transport;
-use nimbus_tests::rabbitmq::Vhost;
+use nimbus_tests::rabbitmq::{Node, Vhost};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -93,9 +93,9 @@ async fn a_queue_that_would_break_a_promise_is_refused() {
 }
 
 #[tokio::test]
-#[ignore = "needs RabbitMQ"]
-async fn a_policy_that_drops_messages_is_reported() {
-    let (vhost, catalog) = (vhost(), billing());
+#[ignore = "needs RabbitMQ 4"]
+async fn on_rabbitmq_4_a_policy_that_drops_messages_is_reported() {
+    let (vhost, catalog) = (Node::shared_4().vhost(), billing());
     declare(&vhost, "billing", json!({ "x-queue-type": "quorum" }));
     let definition = json!({ "delivery-limit": 4, "message-ttl": 9000 });
     vhost.api(
