@@ -1,2 +1,3 @@
-# The console's browser test drives headless Chromium through `chromedriver`, found on the PATH.
-apt_install chromium chromium-driver
+# The console's tests drive headless Chromium through `chromedriver`, found on the PATH. One reaches
+# the console through nginx with TLS, and one checks its metrics with `promtool`.
+apt_install chromium chromium-driver nginx-light openssl prometheus

@@ -39,6 +39,8 @@ pub use store::{SqlStore, connect, open};
 #[doc(hidden)]
 pub mod operator {
     pub use crate::catalogs::Registration;
-    pub use crate::read::overview::{BlockedSession, EndpointCounts, FailureGroup};
-    pub use crate::write::bulk::Selection;
+    pub use crate::read::errors::ErrorFilter;
+    pub use crate::read::kinds::ErrorKind;
+    pub use crate::read::overview::{BlockedSession, EndpointCounts, FailureGroup, Oldest};
+    pub use crate::read::selection::Selection;
 }

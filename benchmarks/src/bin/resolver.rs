@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use nimbus_core::store::{
     Arrival, Attempt, Change, Claim, MemoryStore, Outcome, Query, Status, Store,
 };
-use nimbus_resolver::{SqlStore, connect};
+use nimbus_resolver::{SqlStore, connect, operator::ErrorFilter};
 use nimbus_tests::postgres::Cluster;
 
 const TARGET: Duration = Duration::from_millis(200);
@@ -113,10 +113,11 @@ async fn measure(name: &str, url: &str, size: u64) -> Duration {
         filters
             .split(' ')
             .for_each(|filter| set(&mut query, filter, size));
-        let group = largest_group
-            .as_deref()
-            .filter(|_| filters.contains("group"));
-        let page = async || store.find_in(&query, group).await.unwrap().len();
+        let errors = ErrorFilter {
+            group: largest_group.clone().filter(|_| filters.contains("group")),
+            text: filters.strip_prefix("error=").map(str::to_owned),
+        };
+        let page = async || store.find_in(&query, Some(&errors)).await.unwrap().len();
         slowest = slowest.max(time(filters, page).await);
     }
     store.close().await;
@@ -155,12 +156,15 @@ const PAGES: &[&str] = &[
     "a-minute hot-session",
     "group",
     "group hot-session",
+    "error=declined",
+    "error=nowhere",
 ];
 
 fn set(query: &mut Query, filter: &str, size: u64) {
     let middle = size / 2;
     match filter {
         "everything" | "group" => {}
+        _ if filter.starts_with("error=") => {}
         "deep" => query.before = Some(size / 10),
         "id" => query.message_id = Some(id(middle).to_string()),
         "endpoint" => query.endpoint = Some("endpoint3".into()),

@@ -3,10 +3,10 @@
 use crate::shop::{FAILED, Shop};
 use crate::support::{Console, assert_in_manual};
 
-const TOKEN: &str = "0123456789abcdef-token";
+pub(crate) const TOKEN: &str = "0123456789abcdef-token";
 const UNTOUCHED: [&str; 3] = ["Completed", "Deferred", "Failed"];
 
-fn locked(shop: &Shop, options: &str) -> Console {
+pub(crate) fn locked(shop: &Shop, options: &str) -> Console {
     let mut command = shop.command(&format!("console --port 0{options}"));
     Console::start(command.env("NIMBUS_CONSOLE_TOKEN", TOKEN))
 }
@@ -68,7 +68,9 @@ fn without_signing_in_nothing_is_shown_or_done() {
         for url in urls.split(' ') {
             console.get(url).is(401).says(&["Sign in"]).lacks("shop.db");
         }
-        console.post("/act", &form).is(401);
+        let dropped = console.post("/act", &form).is(401);
+        let again = dropped.says(&["nothing was changed"]).form("/sign-in");
+        assert!(again.starts_with("back=%2Fmessages%2F1&"), "{again}");
     }
     console.get(&format!("/?token={TOKEN}")).is(401);
     for wrong in ["", &TOKEN[1..], &format!("{TOKEN}0")] {

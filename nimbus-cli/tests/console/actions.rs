@@ -2,18 +2,20 @@
 
 use nimbus_core::store::Change;
 
+use crate::postgres::Cluster;
 use crate::shop::{COMPLETED, DEFERRED, FAILED, Shop, arrival, failure};
-use crate::support::Console;
+use crate::support::{Console, wait_until};
 
 /// One blocked order for each number.
 pub(crate) fn fail(shop: &Shop, numbers: std::ops::Range<u32>, error: &str) {
+    fail_with(shop, numbers, |number| format!("{error} {number}"));
+}
+
+pub(crate) fn fail_with(shop: &Shop, numbers: std::ops::Range<u32>, error: impl Fn(u32) -> String) {
     let changes = numbers.flat_map(|number| {
         let id = format!("m-{number}");
         let arrival = arrival(&id, "ShipOrder", &format!("B-{number}"), 300);
-        [
-            Change::Admit(arrival),
-            failure(&id, &format!("{error} {number}")),
-        ]
+        [Change::Admit(arrival), failure(&id, &error(number))]
     });
     shop.apply("shipping", &Vec::from_iter(changes));
 }
@@ -23,6 +25,7 @@ fn a_resubmit_releases_the_session_and_acts_once() {
     let shop = Shop::new();
     let console = Console::on(&shop);
     let form = console.page("/sessions?endpoint=billing").form("/act");
+    let colleagues = console.page("/sessions?endpoint=billing").form("/act");
     let done = console.post("/act", &form);
     assert!(
         done.header("location")
@@ -35,8 +38,15 @@ fn a_resubmit_releases_the_session_and_acts_once() {
 
     // It fails again, and the same request arrives again.
     shop.apply("billing", &[failure_later()]);
+    let repeated = console.follow(console.post("/act", &form));
+    let repeated = repeated.says(&["Resubmitted 1 message.", "ChargePayment (A-1)"]);
+    assert!(
+        repeated
+            .html()
+            .contains("<a href=\"/messages/1\"><bdi>ChargePayment (A-1)")
+    );
     console
-        .post("/act", &form)
+        .post("/act", &colleagues)
         .is(409)
         .says(&["Nothing was changed"]);
     assert_eq!(shop.statuses(), ["Completed", "Deferred", "Failed"]);
@@ -63,7 +73,7 @@ fn of_several_operators_at_once_one_acts() {
         [0, 1, 0, 1].map(post).map(|thread| thread.join().unwrap())
     });
     statuses.sort();
-    assert_eq!(statuses, [303, 409, 409, 409]);
+    assert_eq!(statuses, [303, 303, 409, 409]);
     assert_eq!(
         consoles[0]
             .message(FAILED)
@@ -81,7 +91,7 @@ fn a_skip_asks_first_and_each_status_offers_what_it_allows() {
     console.message(COMPLETED).lacks("Skip…").lacks("Resubmit");
     let page = console.message(DEFERRED).lacks("Resubmit");
     let question = console.page(&page.link("Skip…"));
-    let question = question.says(&["Skip 1 message?", "cannot be undone", "RefundPayment"]);
+    let question = question.says(&["Skip 1 message?", "stays blocked", "RefundPayment"]);
     assert_eq!(shop.statuses(), ["Completed", "Deferred", "Failed"]);
     console
         .follow(console.post("/act", &question.form("/act")))
@@ -134,7 +144,7 @@ fn a_bulk_action_takes_what_was_counted_and_no_more() {
     console
         .follow(console.post("/act", &form))
         .says(&["Resubmitted 59 messages."]);
-    console.post("/act", &form).is(409);
+    console.post("/act", &form).is(303);
     assert_eq!(
         shop.column("messages --status failed", "messageId"),
         ["m-60", FAILED]
@@ -145,11 +155,76 @@ fn a_bulk_action_takes_what_was_counted_and_no_more() {
         .link("Skip all…");
     let form = console
         .page(&question)
-        .says(&["Skip 2 messages?"])
+        .says(&["Skip 2 messages?", "also gives up 1 deferred message"])
+        .lacks("What waits behind it runs")
         .form("/act");
     console.post("/act", &form).is(303);
     assert_eq!(
         shop.column("messages --status skipped", "messageId"),
         ["m-7", DEFERRED, FAILED]
     );
+}
+
+#[test]
+fn a_link_cannot_make_up_a_report() {
+    let shop = Shop::new();
+    let console = Console::on(&shop);
+    console.page("/?done=resubmit.500.0").lacks("Resubmitted");
+}
+
+#[test]
+fn a_chosen_error_is_still_refused_if_its_messages_have_changed() {
+    let shop = Shop::empty();
+    fail_with(&shop, 0..5, |n| {
+        format!("HTTP {}", [402, 503][n as usize % 2])
+    });
+    let console = Console::on(&shop);
+    let both = console.page(&console.page("/failures").link("Skip all…"));
+    let both = both.says(&[
+        "2 different errors",
+        "3 × Failed HTTP 402",
+        "2 × Failed HTTP 503",
+    ]);
+    let only = both.link("Skip only these…");
+    let form = console.page(&only).lacks("503").form("/act");
+    assert_eq!(shop.nb("resubmit m-2").code, 0);
+    console.post("/act", &form).is(409);
+
+    // What happens to the others is no reason to refuse.
+    let form = console.page(&only).form("/act");
+    assert_eq!(shop.nb("resubmit m-1").code, 0);
+    console.post("/act", &form).is(303);
+    assert_eq!(
+        shop.statuses(),
+        ["Skipped", "Failed", "Pending", "Pending", "Skipped"]
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_action_that_the_store_interrupts_says_how_far_it_got() {
+    let (cluster, mut shop) = (Cluster::shared(), Shop::empty());
+    shop.url = cluster.create_database();
+    fail(&shop, 0..2, "no stock");
+    let first = Change::Admit(arrival(FAILED, "ChargePayment", "A-1", 0));
+    shop.apply("billing", &[first, failure(FAILED, "card declined")]);
+    let refuse = "ALTER TABLE nimbus.messages ADD CHECK (endpoint <> 'shipping') NOT VALID";
+    cluster.sql(&shop.url, refuse);
+    let console = Console::on(&shop);
+    for report in [
+        "Resubmitted 1 message. Left 2 messages because the store failed.",
+        "Nothing was changed, because the store failed.",
+    ] {
+        let form = console
+            .page("/confirm?all=yes&action=resubmit")
+            .form("/act");
+        let done = console.post("/act", &form).is(303);
+        wait_until(report, || {
+            console
+                .page(done.header("location"))
+                .text()
+                .contains(report)
+        });
+    }
+    assert_eq!(shop.statuses(), ["Pending", "Failed", "Failed"]);
 }

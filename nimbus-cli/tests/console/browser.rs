@@ -110,7 +110,7 @@ fn an_operator_finds_a_failed_command_and_resubmits_it() {
     assert_eq!(*CHARGED.lock().unwrap(), [1, 2]);
 
     browser.click("//nav/a[.='Catalog']");
-    browser.sees("#command", "console::browser::charge");
+    browser.sees("#contracts", "console::browser::charge");
     assert_eq!(browser.complaints(), [""; 0]);
 }
 
@@ -128,6 +128,7 @@ fn refreshing_keeps_what_the_operator_is_doing() {
     browser.open(&format!("http://{}/messages", console.address));
     browser.click("//tr[contains(., 'card declined')]//input");
     browser.type_in("//input[@name='session']", "half typ");
+    browser.point_at(".brand");
     fail("later", "B-1");
     browser.sees("#results tbody tr:first-child", MARKUP);
     browser.sees("#results tr:has(td :checked)", "card declined");
@@ -141,7 +142,7 @@ fn refreshing_keeps_what_the_operator_is_doing() {
     // More than a page of new arrivals.
     let flood = (0..60).map(|n| Change::Admit(arrival(&format!("f-{n}"), "Ping", "C-1", 300)));
     shop.apply("other", &Vec::from_iter(flood));
-    browser.sees("#pulse", "Paused");
+    browser.sees("#pulse", "Show changes");
     browser.sees("#results tr:has(td :checked)", "card declined");
 
     browser.click("//tr[contains(., 'card declined')]//a[.='ChargePayment']");

@@ -57,16 +57,44 @@ fn the_services_catalogs_are_drawn_as_one() {
     let console = Console::on(&shop);
     let page = console.page("/catalog").lacks("multiple-consumers").says(&[
         "2 endpoints, 1 command and 1 event",
-        "Producers Messages Consumers",
-        "Name Owner Sent by Charge billing billing::charge storefront",
-        "Charged None billing billing::charge",
+        "Charge command billing billing::charge storefront",
+        "Charged event None billing billing::charge",
+        "Map of services",
+        "billing storefront 1",
+    ]);
+    let between = &page
+        .lacks("Producers")
+        .values("title=\"1 command from", "href")[0];
+    (console
+        .page(between)
+        .says(&["1 message from storefront to billing"]))
+    .lacks("Charged");
+    (console
+        .page("/catalog?q=CHARGED+billing")
+        .says(&["1 message", "Charged"]))
+    .lacks("Charge command");
+    let page = console.page("/catalog?endpoint=billing");
+    let page = page.says(&[
+        "What billing receives",
+        "Charge",
+        "What billing sends",
+        "Charged",
     ]);
     assert_eq!(page.values("class=\"edge command\"", "d").len(), 2);
     assert_eq!(page.values("class=\"edge event\"", "d").len(), 1);
-    console
-        .page("/catalog?endpoint=storefront")
-        .says(&["Charge"])
-        .lacks("Charged");
+    for (text, url) in [
+        (
+            "charge",
+            "/catalog/contract?urn=urn%3Amessage%3AShop%3ACharge",
+        ),
+        ("charg", "/catalog?q=charg"),
+        ("storefront", "/catalog?endpoint=storefront"),
+    ] {
+        assert_eq!(
+            console.get(&format!("/find?q={text}")).header("location"),
+            url
+        );
+    }
 
     let contract = &page.values("class=\"node command\"", "href")[0];
     console.page(contract).says(&[
@@ -120,4 +148,25 @@ fn an_export_replaces_the_stores_catalog_and_needs_no_store() {
         .get("/messages")
         .is(404)
         .says(&["This console has no store"]);
+}
+
+#[test]
+fn names_that_differ_only_at_their_ends_are_drawn_whole() {
+    let (shop, start) = (
+        Shop::empty(),
+        "CustomerLoyaltyProgrammeMembershipTierRecalculation",
+    );
+    let mut catalog = Catalog::new();
+    for end in ["Started", "Stopped"] {
+        let event = MessageEntry::event("Shop", &format!("{start}{end}"));
+        let handler = ConsumerEntry::new(end, "loyalty").consuming(&event);
+        catalog = catalog.with_consumer(handler).with_message(event);
+    }
+    register(&shop, "loyalty", &catalog);
+    let page = Console::on(&shop).page("/catalog?endpoint=loyalty");
+    let texts = page
+        .html()
+        .split("</text>")
+        .filter_map(|text| text.rsplit('>').next());
+    assert!(String::from_iter(texts).contains(&format!("{start}Started{start}Stopped")));
 }

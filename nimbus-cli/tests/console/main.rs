@@ -7,6 +7,8 @@ mod actions;
 mod browser;
 mod catalog;
 mod hostile;
+mod incident;
+mod monitoring;
 mod pages;
 #[allow(dead_code, unreachable_pub)]
 #[path = "../../../tests/src/postgres.rs"]
@@ -15,3 +17,4 @@ mod postgres;
 #[path = "../resolver/shop.rs"]
 mod shop;
 mod support;
+mod tls;

@@ -47,6 +47,10 @@ fn each_filter_narrows_the_search() {
         ("status=Failed", "B-0 A-1"),
         ("status=Failed&endpoint=billing", "A-1"),
         ("session=A-2", "A-2"),
+        ("session=A-2+&endpoint=+billing&status=completed+", "A-2"),
+        ("type=chargepayment+", "A-2 A-1"),
+        ("error=CARD+*ined", "A-1"),
+        ("error=+", "B-0 A-2 A-1 A-1"),
         ("conversation=checkout-A-1", "A-1 A-1"),
         (&by_id, "A-1"),
         ("since=2026-03-01T08:01Z&until=2026-03-01T08:03Z", "A-2 A-1"),
@@ -65,7 +69,19 @@ fn each_filter_narrows_the_search() {
         .follow(console.get("/find?q=shiporder"))
         .says(&["B-0"])
         .lacks("A-1");
+    (console
+        .follow(console.get("/find?q=no+stock"))
+        .says(&["B-0"]))
+    .lacks("A-1");
     console.get("/find?q=nothing").is(404);
+    console.get("/find?q=+").is(404);
+
+    // A key that does end in a space can still be told from one that does not.
+    shop.apply(
+        "billing",
+        &[Change::Admit(arrival("spaced", "Ping", "A-2 ", 400))],
+    );
+    assert_eq!(sessions(&console, "/messages?session=A-2+"), ["A-2+"]);
 }
 
 #[test]
@@ -209,10 +225,20 @@ fn it_outlives_a_store_that_goes_down_and_never_shows_the_password() {
     let form = console.page(&overview.link("Resubmit all…")).form("/act");
 
     cluster.crash();
-    let down = console
-        .get("/")
-        .is(503)
-        .says(&["The store does not answer"]);
+    let down = std::thread::scope(|scope| {
+        scope.spawn(|| console.get("/health").is(503));
+        scope.spawn(|| {
+            console
+                .page("/metrics")
+                .says(&["nimbus_store_up 0"])
+                .lacks("shipping")
+        });
+        scope.spawn(|| console.get("/catalog").says(&["The store does not answer"]));
+        console
+            .get("/")
+            .is(503)
+            .says(&["The store does not answer"])
+    });
     assert!(
         !down.html().contains(cluster.password()) && !overview.html().contains(cluster.password())
     );

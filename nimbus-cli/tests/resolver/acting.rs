@@ -64,7 +64,9 @@ fn a_yes_covers_only_what_was_counted() {
     let mut asking = shop.command("resubmit --all").spawn().unwrap();
     let mut question = String::new();
     let mut errors = BufReader::new(asking.stderr.take().unwrap());
-    errors.read_line(&mut question).unwrap();
+    while !question.contains("Go on?") {
+        assert_ne!(errors.read_line(&mut question).unwrap(), 0, "{question}");
+    }
     assert!(question.contains("1 message (1 at billing)"), "{question}");
 
     // Meanwhile another operator resubmits it, it fails again, and so does a new one.
@@ -105,6 +107,8 @@ fn a_request_that_cannot_apply_says_why() {
             1,
             "skip takes only these statuses: Failed",
         ),
+        ("skip --yes --error=".into(), 2, "some of the error's words"),
+        (format!("skip {FAILED} --error timeout"), 1, "that matches"),
         ("skip missing".into(), 1, "has no message missing"),
         (
             format!("skip {FAILED} --endpoint biling"),
@@ -143,5 +147,25 @@ fn an_id_that_failed_at_two_endpoints_needs_one_named() {
     assert_eq!(
         shop.statuses(),
         ["Skipped", "Completed", "Deferred", "Failed"]
+    );
+}
+
+#[test]
+fn failures_are_chosen_by_their_error() {
+    let shop = Shop::new();
+    for (id, error) in [("b", "HTTP 503"), ("c", "HTTP 402"), ("d", "http 503")] {
+        let arrival = Change::Admit(arrival(id, "ChargePayment", id, 200));
+        shop.apply("billing", &[arrival, failure(id, error)]);
+    }
+    let asked = shop.nb_typing("skip --error http", "n\n").err;
+    assert!(
+        asked.contains("1      Failed  HTTP 402") && !asked.contains("declined"),
+        "{asked}"
+    );
+    assert_eq!(shop.json("resubmit --error HTTP*503 --yes")["acted"], 2);
+    assert_eq!(shop.column("messages --error http", "messageId"), ["c"]);
+    assert_eq!(
+        shop.column("messages --error http --status pending", "messageId"),
+        ["d", "b"]
     );
 }

@@ -7,14 +7,17 @@
 use std::ops::Range;
 
 use nimbus_core::Result;
-use nimbus_core::store::Query;
+use nimbus_core::store::{Query, Status};
 
-use crate::db::{Transaction, Value, values};
+use super::errors::{ErrorFilter, Phrase};
+use crate::db::{Dialect, Transaction, Value, values};
 use crate::table::key::{escape, key};
 use crate::table::{self, BLOCK, Stored, nanos};
 
 /// How far to count an index's matches when choosing between two.
 const PROBE_LIMIT: i64 = 50_000;
+/// The fewest records that a search by error reads at once.
+const SCAN_STEP: usize = 100;
 
 /// The columns that can lead a search, each with its own index.
 const MESSAGE_ID: &str = "message_id";
@@ -39,11 +42,55 @@ impl Parameters {
     }
 }
 
+/// The statuses that a match can have.
+pub(super) fn statuses(query: &Query, errors: Option<&ErrorFilter>) -> Vec<Status> {
+    let by_text = errors.is_some_and(|errors| errors.text.is_some());
+    let possible = |status: &Status| match query.status {
+        // A record loses its error when it completes.
+        Some(only) => *status == only && !(by_text && only == Status::Completed),
+        None => !by_text || status.is_failure(),
+    };
+    Status::ALL.iter().copied().filter(possible).collect()
+}
+
 /// The records that match, newest first.
 pub(crate) async fn page(
     tx: &mut Transaction,
     query: &Query,
+    errors: Option<&ErrorFilter>,
+) -> Result<Vec<Stored>> {
+    let group = errors.and_then(|errors| errors.group.as_deref());
+    let Some(text) = errors.and_then(|errors| errors.text.as_deref()) else {
+        return candidates(tx, query, group, &[]).await;
+    };
+    // No index holds errors, so this reads the failures until the page is full.
+    let (phrase, size) = (Phrase::new(text), query.page_size());
+    let step = size.max(SCAN_STEP);
+    let mut found = Vec::new();
+    for status in statuses(query, errors) {
+        let (mut query, enough) = (query.clone(), found.len().saturating_add(size));
+        (query.status, query.limit) = (Some(status), Some(step));
+        let mut more = true;
+        while more && found.len() < enough {
+            let page = candidates(tx, &query, group, &phrase.clues()).await?;
+            more = page.len() == step;
+            query.before = page.last().map(|stored| stored.entry.sequence);
+            found.extend(page.into_iter().filter(|stored| {
+                (stored.entry.state.reason.as_deref()).is_some_and(|error| phrase.is_in(error))
+            }));
+        }
+    }
+    found.sort_unstable_by_key(|stored| std::cmp::Reverse(stored.entry.sequence));
+    found.truncate(size);
+    Ok(found)
+}
+
+/// The records that match, and have each clue somewhere in their history.
+async fn candidates(
+    tx: &mut Transaction,
+    query: &Query,
     failure_group: Option<&str>,
+    clues: &[&str],
 ) -> Result<Vec<Stored>> {
     let filters = [
         (MESSAGE_ID, query.message_id.as_deref().map(key)),
@@ -72,6 +119,13 @@ pub(crate) async fn page(
             let time = parameters.add(nanos(time));
             conditions += &format!(" AND m.received_at {comparison} {time}");
         }
+    }
+    for clue in clues {
+        let history = match tx.dialect {
+            Dialect::Sqlite => "CAST(m.history AS TEXT) LIKE",
+            Dialect::Postgres => "encode(m.history, 'escape') COLLATE \"C\" ILIKE",
+        };
+        conditions += &format!(" AND {history} {}", parameters.add(format!("%{clue}%")));
     }
     let by_stream = matches!(lead, Some(SESSION | CONVERSATION | STATUS));
     for (column, key) in &filters {

@@ -1,10 +1,12 @@
 //! What needs attention: counts, blocked sessions and failures by error.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::SystemTime;
 
 use nimbus_core::Result;
 use nimbus_core::store::{Query, Status, StoreError, Summary};
 
+use super::errors::ErrorFilter;
 use super::find;
 use crate::SqlStore;
 use crate::db::values;
@@ -22,6 +24,18 @@ pub struct EndpointCounts {
     pub statuses: BTreeMap<Status, u64>,
     /// How many of its records block a session.
     pub blocked_sessions: u64,
+}
+
+/// The first of an endpoint's records with one status.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Oldest {
+    /// The endpoint's name.
+    pub endpoint: String,
+    /// The status.
+    pub status: Status,
+    /// When it arrived.
+    pub received_at: SystemTime,
 }
 
 /// A session that waits for an operator.
@@ -179,14 +193,48 @@ impl SqlStore {
         .await
     }
 
-    /// Like `Store::find`, within one [`FailureGroup`] if its id is given.
+    /// Like `Store::find`, and by error too.
     pub async fn find_in(
         &self,
         query: &Query,
-        failure_group: Option<&str>,
+        errors: Option<&ErrorFilter>,
     ) -> Result<Vec<Summary>, StoreError> {
-        self.read(async |tx| Ok(summaries(find::page(tx, query, failure_group).await?)))
+        self.read(async |tx| Ok(summaries(find::page(tx, query, errors).await?)))
             .await
+    }
+
+    /// The records with these sequences, the oldest first.
+    pub async fn numbered(&self, sequences: &[u64]) -> Result<Vec<Summary>, StoreError> {
+        self.read(async |tx| {
+            let ids = Vec::from_iter(sequences.iter().map(|&sequence| table::id(sequence)));
+            let among_ids = format!("id {}", tx.dialect.in_list("$1"));
+            Ok(summaries(
+                table::select(tx, &among_ids, values![ids]).await?,
+            ))
+        })
+        .await
+    }
+
+    /// When the first record arrived, for each endpoint and unresolved status that has any.
+    pub async fn oldest(&self) -> Result<Vec<Oldest>, StoreError> {
+        self.read(async |tx| {
+            let sql = "SELECT endpoint, status, min((
+                    SELECT m.received_at FROM messages m
+                    WHERE m.stream = counts.stream AND m.status = counts.status
+                    ORDER BY m.sequence LIMIT 1
+                )) FROM counts WHERE total > 0 AND status NOT IN ('Completed', 'Skipped')
+                GROUP BY endpoint, status";
+            let rows = tx.fetch(sql, values![]).await?;
+            let oldest = rows.iter().map(|row| {
+                Ok(Oldest {
+                    endpoint: unescape(row.text(0)?)?,
+                    status: row.text(1)?.parse()?,
+                    received_at: table::time(row.int(2)?),
+                })
+            });
+            oldest.collect()
+        })
+        .await
     }
 }
 

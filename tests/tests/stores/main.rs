@@ -55,7 +55,8 @@ async fn random_calls_agree_with_memory_and_with_the_counts(kind: Kind) {
         assert_eq!(blocked.len(), blockers);
         query.endpoint = None;
         for group in store.failure_groups(None, 999).await.unwrap() {
-            let members = store.find_in(&query, Some(&group.id)).await.unwrap();
+            let errors = nimbus_resolver::operator::ErrorFilter::group(&group.id);
+            let members = store.find_in(&query, Some(&errors)).await.unwrap();
             assert_eq!(
                 (members.len() as u64, &members[0]),
                 (group.count, &group.latest)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nimbus_core::catalog::{Catalog, EndpointEntry};
 use nimbus_core::store::{ActionKind, Change, Claim, Query, Status, Store, Summary};
-use nimbus_resolver::connect;
+use nimbus_resolver::{connect, operator::ErrorFilter};
 
 use crate::support::{Database, Kind, admit, at, complete, fail, on_both, state};
 
@@ -71,7 +71,8 @@ async fn failures_that_differ_in_values_are_one_group(kind: Kind) {
         [("card * of order * declined", 2), ("gateway timed out", 1)]
     );
 
-    let (all, cards) = (Query::default(), Some(&*groups[0].id));
+    let cards = ErrorFilter::group(&groups[0].id);
+    let (all, cards) = (Query::default(), Some(&cards));
     assert_eq!(ids(store.find_in(&all, cards).await.unwrap()), ["c", "a"]);
     let selection = store
         .select(&all, cards, ActionKind::Resubmit)
@@ -85,6 +86,42 @@ async fn failures_that_differ_in_values_are_one_group(kind: Kind) {
         store.failure_groups(Some("billing"), 9).await.unwrap(),
         groups[1..]
     );
+}
+
+on_both!(failures_are_found_by_a_part_of_their_error);
+async fn failures_are_found_by_a_part_of_their_error(kind: Kind) {
+    let (store, _database) = Database::new(kind).into_store().await;
+    // More near misses than one step reads: they have each word, but not the phrase.
+    let near = (0..150).map(|n| (format!("n{n}"), "HTTP 402 for order 503"));
+    let wanted = [("a", "Zoë: \"HTTP 503\"\0"), ("b", "http\n503 at 100%")];
+    for (id, error) in (wanted.map(|(id, error)| (id.to_owned(), error)).into_iter()).chain(near) {
+        let mut changes = [admit(&id), fail(&id, error)];
+        if let Change::Finish(outcome) = &mut changes[1] {
+            outcome.blocks = id == "a";
+        }
+        store.apply("billing", &changes).await.unwrap();
+    }
+    store.apply("billing", &[admit("a2")]).await.unwrap();
+    let all = Query::default();
+    for (text, expected) in [
+        ("HTTP 503", &["b", "a"][..]),
+        ("ZOË*\"http", &["a"]),
+        ("%", &["b"]),
+        ("reason", &[]),
+    ] {
+        let (group, text) = (None, Some(text.to_owned()));
+        let errors = ErrorFilter { group, text };
+        let found = store.find_in(&all, Some(&errors)).await.unwrap();
+        assert_eq!(ids(found), expected, "{errors:?}");
+        let selection = store
+            .select(&all, Some(&errors), ActionKind::Skip)
+            .await
+            .unwrap();
+        assert_eq!(selection.count(), expected.len() as u64);
+    }
+    let oldest = store.oldest().await.unwrap();
+    let statuses = Vec::from_iter(oldest.iter().map(|each| each.status));
+    assert_eq!(statuses, [Status::Deferred, Status::Failed]);
 }
 
 on_both!(a_bulk_skip_releases_nothing_that_it_is_to_skip);
@@ -101,10 +138,13 @@ async fn a_bulk_skip_releases_nothing_that_it_is_to_skip(kind: Kind) {
     let again = async || store.select(&query, None, ActionKind::Skip).await.unwrap();
     assert_eq!(again().await.fingerprint(), selection.fingerprint());
 
+    let acted = async |time| store.acted_on(&selection, "operator", time).await.unwrap();
+    assert_eq!(acted(at(5)).await, 0);
     assert_eq!(
         store.act_on(&selection, "operator", at(5)).await.unwrap(),
         1100
     );
+    assert_eq!((acted(at(5)).await, acted(at(6)).await), (1100, 0));
     assert_eq!(
         store.act_on(&selection, "operator", at(5)).await.unwrap(),
         0

@@ -7,11 +7,12 @@ use std::{
 };
 
 use anyhow::Result;
+use nimbus_core::__tooling::{Flow, Party};
 use nimbus_core::catalog::{Catalog, Report};
-use nimbus_resolver::operator::Registration;
+use nimbus_resolver::{SqlStore, operator::Registration};
 use tokio::sync::Mutex;
 
-use super::{Console, page::Problem};
+use super::problem::Problem;
 use crate::files;
 
 /// Every open page asks again and again, and the rules are not free on a large catalog.
@@ -44,18 +45,17 @@ impl Catalogs {
         let system = System::of(parts, partial, names.join(", "));
         Ok(Self::Files(Arc::new(system)))
     }
-}
 
-impl Console {
-    pub(super) async fn system(&self) -> Result<Arc<System>, Problem> {
-        let mut cached = match &self.catalogs {
-            Catalogs::Files(system) => return Ok(system.clone()),
-            Catalogs::Store(cached) => cached.lock().await,
+    pub(super) async fn system(&self, store: Option<&SqlStore>) -> Result<Arc<System>, Problem> {
+        let mut cached = match self {
+            Self::Files(system) => return Ok(system.clone()),
+            Self::Store(cached) => cached.lock().await,
         };
         match &*cached {
             Some((read, system)) if read.elapsed() < FRESH_FOR => Ok(system.clone()),
             _ => {
-                let system = Arc::new(System::registered(self.store()?.catalogs().await?));
+                let registered = store.ok_or(Problem::NoStore)?.catalogs().await?;
+                let system = Arc::new(System::registered(registered));
                 *cached = Some((Instant::now(), system.clone()));
                 Ok(system)
             }
@@ -104,4 +104,20 @@ impl System {
             unreadable: Vec::new(),
         }
     }
+}
+
+pub(super) fn party_name<'a>(party: &Party<'a>) -> &'a str {
+    party.endpoint.or(party.function).unwrap_or_default()
+}
+
+/// Whether each word is in the message's URN, or in the name of an endpoint or handler of it.
+pub(super) fn mentions(flow: &Flow<'_>, words: &str) -> bool {
+    let parties = flow.senders.iter().chain(&flow.consumers);
+    let names = parties
+        .flat_map(|party| [party.endpoint, party.function])
+        .flatten();
+    let text = Vec::from_iter(names.chain([flow.name, flow.urn]))
+        .join(" ")
+        .to_lowercase();
+    (words.to_lowercase().split_whitespace()).all(|word| text.contains(word))
 }

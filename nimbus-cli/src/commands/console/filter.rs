@@ -1,15 +1,17 @@
-//! A search, as it stands in a URL.
+//! A search, as it stands in a URL. It means what the same options mean to `nb`.
 
-use nimbus_core::__tooling::envelope::{canonical_key, format_time};
+use nimbus_core::__tooling::envelope::format_time;
 use nimbus_core::store::Query;
+use nimbus_resolver::{SqlStore, operator::ErrorFilter};
 
-use super::{page::Problem, params::Params};
-use crate::commands::resolver::filter::parse_when;
+use super::{params::Params, problem::Problem};
+use crate::commands::resolver::filter::{self, parse_when};
 
-const NAMES: [&str; 9] = [
+const NAMES: [&str; 10] = [
     "endpoint",
     "type",
     "status",
+    "error",
     "id",
     "session",
     "conversation",
@@ -22,32 +24,36 @@ pub(super) struct Filter {
     /// As it was typed, without anything that is not a filter.
     pub params: Params,
     pub query: Query,
+    pub errors: ErrorFilter,
 }
 
 impl Filter {
-    pub(super) fn parse(params: &Params) -> Result<Self, Problem> {
+    pub(super) async fn read(store: &SqlStore, params: &Params) -> Result<Self, Problem> {
         let text = |name| params.get(name).map(str::to_owned);
-        let key = |name| params.get(name).map(|key| canonical_key(key).into_owned());
         let time = |name| {
-            let time = params.get(name).map(|text| parse_when(text.trim()));
-            (time.transpose()).map_err(|error| Problem::BadRequest(format!("{name}: {error}")))
+            let time = params.get(name).map(parse_when).transpose();
+            time.map_err(|error| Problem::BadRequest(format!("{name}: {error}")))
         };
-        let mut query = Query::default();
-        query.endpoint = text("endpoint");
-        query.message_type = text("type");
-        query.message_id = key("id");
-        query.conversation_id = key("conversation");
-        query.session = key("session");
-        query.status = parsed(params, "status")?;
+        let options = filter::Filter {
+            endpoint: text("endpoint"),
+            message_type: text("type"),
+            status: parsed(params, "status")?,
+            // A field of spaces is a blank field.
+            error: text("error").filter(|error| !error.trim().is_empty()),
+            session: text("session"),
+            conversation: text("conversation"),
+            since: time("since")?,
+            until: time("until")?,
+        };
+        let mut query = options.query(store, params.get("id")).await?;
         query.before = parsed(params, "before")?;
-        (query.since, query.until) = (time("since")?, time("until")?);
-        let params = params.keeping(|name| NAMES.contains(&name));
-        Ok(Self { params, query })
-    }
-
-    /// The id of a group of failures.
-    pub(super) fn group(&self) -> Option<&str> {
-        self.params.get("group")
+        let mut errors = options.errors();
+        errors.group = text("group");
+        Ok(Self {
+            params: params.keeping(|name| NAMES.contains(&name)),
+            query,
+            errors,
+        })
     }
 
     /// The same search with fixed times: `since=1h` means something else a minute later.
@@ -66,6 +72,6 @@ pub(super) fn parsed<T>(params: &Params, name: &str) -> Result<Option<T>, Proble
 where
     T: std::str::FromStr<Err: std::fmt::Display>,
 {
-    let value = params.get(name).map(str::parse).transpose();
+    let value = params.get(name).map(|text| text.trim().parse()).transpose();
     value.map_err(|error| Problem::BadRequest(format!("{name}: {error}")))
 }

@@ -1,14 +1,23 @@
-//! The web console. `access` decides who gets in, `pages` read the store, `view` turns what they
-//! read into HTML, and `actions` holds the only code that changes a message.
+//! The web console. Each layer uses only those below it:
+//!
+//! 1. `server`: the routes, and the checks on the way to them
+//! 2. `pages` read the store, `actions` change it, and `monitoring` answers programs
+//! 3. `view` turns what was read into HTML
+//! 4. the rest: who gets in, what a request means, and what became of it
 
 mod access;
 mod actions;
 mod catalog;
 mod filter;
-mod page;
+mod monitoring;
 mod pages;
 mod params;
+mod problem;
+mod receipts;
 mod server;
+mod state;
+mod target;
+mod totals;
 mod view;
 
 use std::{
@@ -18,10 +27,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use nimbus_resolver::SqlStore;
 use tokio::net::TcpListener;
 
-use self::{access::Access, catalog::Catalogs, page::Problem};
+use self::{access::Access, catalog::Catalogs, receipts::Receipts, state::Console};
 use super::resolver::StoreArgs;
 use crate::{Exit, output};
 
@@ -57,19 +65,6 @@ pub(crate) struct Args {
     token_file: Option<PathBuf>,
 }
 
-/// What every request shares.
-struct Console {
-    store: Option<SqlStore>,
-    catalogs: Catalogs,
-    access: Access,
-}
-
-impl Console {
-    fn store(&self) -> Result<&SqlStore, Problem> {
-        self.store.as_ref().ok_or(Problem::NoStore)
-    }
-}
-
 pub(crate) fn run(args: Args) -> Result<Exit> {
     let token = access::Token::load(args.token_file.as_deref())?;
     let access = Access::new(args.bind, &args.hosts, token)?;
@@ -91,6 +86,7 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
             store,
             catalogs,
             access,
+            receipts: Receipts::default(),
         };
         serve(console, SocketAddr::new(args.bind, args.port)).await
     })

@@ -1,5 +1,11 @@
 //! Query strings and forms.
 
+use axum::body::{Body, to_bytes};
+
+use super::problem::Problem;
+
+const MAX_FORM_BYTES: usize = 256 * 1024;
+
 /// Names and values, in order. One with an empty value counts as absent, as a blank field does.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Params(Vec<(String, String)>);
@@ -8,6 +14,18 @@ impl Params {
     pub(super) fn parse(encoded: &[u8]) -> Self {
         let pairs = form_urlencoded::parse(encoded).into_owned();
         Self(pairs.filter(|(_, value)| !value.is_empty()).collect())
+    }
+
+    /// The fields of a form, and those that are encoded in its field `request`.
+    pub(super) async fn read(form: Body) -> Result<Self, Problem> {
+        match to_bytes(form, MAX_FORM_BYTES).await {
+            Ok(bytes) => {
+                let form = Self::parse(&bytes);
+                let request = Self::parse(form.get("request").unwrap_or_default().as_bytes());
+                Ok(Self([form.without("request").0, request.0].concat()))
+            }
+            Err(error) => Err(Problem::BadRequest(format!("the form: {error}"))),
+        }
     }
 
     pub(super) fn of(name: &str, value: impl ToString) -> Self {
@@ -27,7 +45,12 @@ impl Params {
     }
 
     pub(super) fn with(&self, name: &str, value: impl ToString) -> Self {
-        let mut params = self.without(name);
+        self.without(name).and(name, value)
+    }
+
+    /// With one more value for the name.
+    pub(super) fn and(&self, name: &str, value: impl ToString) -> Self {
+        let mut params = self.clone();
         params.0.push((name.to_owned(), value.to_string()));
         params
     }
@@ -46,8 +69,12 @@ impl Params {
         if self.0.is_empty() {
             return path.to_owned();
         }
+        format!("{path}?{}", self.encoded())
+    }
+
+    pub(super) fn encoded(&self) -> String {
         let mut query = form_urlencoded::Serializer::new(String::new());
-        format!("{path}?{}", query.extend_pairs(&self.0).finish())
+        query.extend_pairs(&self.0).finish()
     }
 
     /// The page to return to. Anything that could lead off the console is the overview.

@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    body::{Body, to_bytes},
     extract::{Request, State},
     http::{HeaderValue, Method, StatusCode, header},
     middleware::{Next, from_fn_with_state},
@@ -14,18 +13,21 @@ use axum::{
 use tokio::time::timeout;
 
 use super::{
-    Console,
     access::is_cross_origin,
-    actions,
-    page::{Page, Problem, Visit},
+    actions, monitoring,
     pages::{self, sign_in},
     params::Params,
-    view::frame,
+    problem::Problem,
+    receipts::DONE,
+    state::{Console, Visit},
+    totals::Totals,
+    view::{frame, page::Page},
 };
 
-const MAX_FORM_BYTES: usize = 256 * 1024;
 /// A store that hangs is as down as one that refuses.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// How long a page that is ready waits for the numbers in its navigation.
+const FRAME_PATIENCE: Duration = Duration::from_secs(5);
 
 const HEADERS: [(&str, &str); 6] = [
     (
@@ -58,7 +60,7 @@ pub(super) fn routes(console: Arc<Console>) -> Router {
         .route("/", get(pages::overview::show))
         .route("/failures", get(pages::failures::show))
         .route("/sessions", get(pages::sessions::show))
-        .route("/find", get(pages::search::find))
+        .route("/find", get(pages::find::show))
         .route("/messages", get(pages::search::show))
         .route("/messages/{number}", get(pages::message::show))
         .route("/messages/{number}/bytes", get(pages::message::bytes))
@@ -71,6 +73,8 @@ pub(super) fn routes(console: Arc<Console>) -> Router {
         .layer(from_fn_with_state(console.clone(), admit))
         // Only these are open to someone who has not signed in.
         .route("/sign-in", get(Redirect::to("/")).post(sign_in::enter))
+        .route("/health", get(monitoring::health))
+        .route("/metrics", get(monitoring::metrics))
         .route("/console.css", asset("text/css; charset=utf-8", style))
         .route(
             "/console.js",
@@ -99,37 +103,56 @@ async fn screen(State(console): State<Arc<Console>>, request: Request, next: Nex
 }
 
 /// Lets operators through, and frames the page that they get.
-async fn admit(State(console): State<Arc<Console>>, request: Request, next: Next) -> Response {
-    let query = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
+async fn admit(State(console): State<Arc<Console>>, mut request: Request, next: Next) -> Response {
     let reading = reads(request.method());
-    let here = if reading {
-        query.without(actions::DONE).url(request.uri().path())
+    let (params, here) = if reading {
+        let query = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
+        let here = query.without(DONE).url(request.uri().path());
+        (Ok(query), here)
     } else {
-        "/".to_owned()
+        let form = Params::read(std::mem::take(request.body_mut())).await;
+        let back = form.as_ref().map_or("/", Params::back).to_owned();
+        (form, back)
     };
     let Some(operator) = console.access.operator(request.headers()) else {
-        return sign_in::form(&here, None);
+        let acts = !reading && request.uri().path() != "/sign-out";
+        let dropped = "You were signed out, so nothing was changed. Sign in, and do it again.";
+        return sign_in::form(&here, "", acts.then_some(dropped));
     };
     let visit = Visit {
+        serial: console.receipts.next_serial(),
+        params: params.clone().unwrap_or_default(),
         console,
         operator,
-        params: query,
         here,
     };
-    let answer = if reading {
-        read(visit.clone(), request, next).await
-    } else {
-        write(visit.clone(), request, next).await
+    let answer = match params {
+        Ok(_) if reading => read(visit.clone(), request, next).await,
+        Ok(_) => write(visit.clone(), request, next).await,
+        Err(problem) => Err(problem),
     };
     let mut response = answer.into_response();
-    match response.extensions_mut().remove::<Page>() {
+    let problem = response.extensions_mut().remove::<Problem>();
+    match (problem.map(Page::from)).or_else(|| response.extensions_mut().remove()) {
         Some(mut page) => {
             page.live &= reading;
-            let framed = frame::around(&visit, &page).await;
+            let framed = frame::around(&visit, &page, totals(&visit, &page).await.as_ref());
             (page.status, Html(framed.into_string())).into_response()
         }
         None => response,
     }
+}
+
+/// None while the store is down, which a page of the catalog would not notice by itself.
+async fn totals(visit: &Visit, page: &Page) -> Option<Totals> {
+    let Some(store) = &visit.console.store else {
+        return Some(Totals::default());
+    };
+    if page.status.is_server_error() {
+        return None;
+    }
+    let counts = timeout(FRAME_PATIENCE, store.counts()).await.ok()?.ok()?;
+    Some(Totals::of(&counts))
 }
 
 async fn read(visit: Visit, mut request: Request, next: Next) -> Result<Response, Problem> {
@@ -143,21 +166,13 @@ async fn read(visit: Visit, mut request: Request, next: Next) -> Result<Response
         .map_err(|_| Problem::StoreDown(format!("no answer in {} s", PATIENCE.as_secs())))
 }
 
-async fn write(mut visit: Visit, mut request: Request, next: Next) -> Result<Response, Problem> {
-    visit.params = form(std::mem::take(request.body_mut())).await?;
+async fn write(visit: Visit, mut request: Request, next: Next) -> Result<Response, Problem> {
     let key = visit.params.get("key").unwrap_or_default();
     if !visit.operator.form_key.matches(key) {
         return Err(Problem::Forged);
     }
     request.extensions_mut().insert(visit);
     Ok(next.run(request).await)
-}
-
-pub(super) async fn form(body: Body) -> Result<Params, Problem> {
-    match to_bytes(body, MAX_FORM_BYTES).await {
-        Ok(bytes) => Ok(Params::parse(&bytes)),
-        Err(error) => Err(Problem::BadRequest(format!("the form: {error}"))),
-    }
 }
 
 fn reads(method: &Method) -> bool {

@@ -3,16 +3,19 @@
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
-use nimbus_core::store::{ActionKind, Query, Status};
+use nimbus_core::store::{ActionKind, Status};
 use nimbus_resolver::SqlStore;
 use nimbus_resolver::operator::Selection;
 use serde_json::json;
 
 use super::StoreArgs;
-use super::filter::{Filter, blocker_of, canonical, explain_nothing, records_of};
+use super::filter::{Filter, blocker_of, explain_nothing, records_of};
 use super::view::{clip, messages};
 use crate::Exit;
 use crate::output::{self, Output};
+
+/// How many different errors a question lists.
+const MOST_ERRORS: usize = 40;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Request {
@@ -38,14 +41,20 @@ pub(super) struct Request {
 impl Request {
     pub(super) fn run(self, kind: ActionKind) -> Result<Exit> {
         self.store.run(async |store| {
-            let query = self.filter.query(store).await?;
-            let selection = match &self.id {
-                Some(id) => select_one(store, id, query, kind).await?,
-                None if query == Query::default() && !self.all => {
-                    bail!("say what to {kind}: an id, a filter such as --status failed, or --all")
+            let filter = &self.filter;
+            if self.id.is_none() && *filter == Filter::default() && !self.all {
+                bail!("say what to {kind}: an id, a filter such as --status failed, or --all")
+            }
+            let query = filter.query(store, self.id.as_deref()).await?;
+            let selection = store.select(&query, Some(&filter.errors()), kind).await?;
+            match &self.id {
+                Some(id) => check_one(store, id, filter, &selection, kind).await?,
+                None if selection.count() == 0 => {
+                    output::note(format_args!("No messages match: {}.", only(kind)));
+                    explain_nothing(store, &query).await?;
                 }
-                None => select_many(store, &query, kind).await?,
-            };
+                None => {}
+            }
             let matched = selection.count();
             let go_ahead = matched > 0 && (self.id.is_some() || self.yes || ask(&selection, kind)?);
             let mut acted = 0;
@@ -77,15 +86,15 @@ impl Request {
     }
 }
 
-async fn select_one(
+/// Refuses an id that names several records, and says why where it names none to act on.
+async fn check_one(
     store: &SqlStore,
     id: &str,
-    mut query: Query,
+    filter: &Filter,
+    selection: &Selection,
     kind: ActionKind,
-) -> Result<Selection> {
-    let records = records_of(store, id, &query).await?;
-    query.message_id = Some(canonical(id));
-    let selection = store.select(&query, None, kind).await?;
+) -> Result<()> {
+    let records = records_of(store, id, filter).await?;
     if selection.count() > 1 {
         let endpoints =
             Vec::from_iter(selection.by_endpoint().map(|(name, _)| clip(name, 255))).join(", ");
@@ -106,16 +115,7 @@ async fn select_one(
         let (status, endpoint) = (record.status, clip(&record.endpoint, 255));
         output::note(format_args!("{id} is {status} at {endpoint}: {why}."));
     }
-    Ok(selection)
-}
-
-async fn select_many(store: &SqlStore, query: &Query, kind: ActionKind) -> Result<Selection> {
-    let selection = store.select(query, None, kind).await?;
-    if selection.count() == 0 {
-        output::note(format_args!("No messages match: {}.", only(kind)));
-        explain_nothing(store, query).await?;
-    }
-    Ok(selection)
+    Ok(())
 }
 
 fn only(kind: ActionKind) -> String {
@@ -134,6 +134,24 @@ fn ask(selection: &Selection, kind: ActionKind) -> Result<bool> {
         ActionKind::Skip => ", which can never run afterwards",
         _ => "",
     };
+    let errors = selection.errors();
+    let rows = errors.iter().take(MOST_ERRORS).map(|kind| {
+        let error = match &*kind.error {
+            "" if kind.status == Status::Deferred => "(waits behind a failure)",
+            error => error,
+        };
+        [
+            kind.count.to_string(),
+            kind.status.to_string(),
+            clip(error, 300),
+        ]
+    });
+    output::note(output::table(["COUNT", "STATUS", "ERROR"], rows));
+    if let more @ 1.. = errors.len().saturating_sub(MOST_ERRORS) {
+        output::note(format_args!(
+            "... and {more} more: --error TEXT chooses among them"
+        ));
+    }
     output::note(format_args!(
         "This will {kind} {total} ({counts}){warning}. Go on? [y/N]"
     ));

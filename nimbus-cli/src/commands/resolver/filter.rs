@@ -5,69 +5,114 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, bail};
 use nimbus_core::__tooling::envelope::{canonical_key, parse_time};
 use nimbus_core::store::{Query, Status, Store, StoreError, Summary};
-use nimbus_resolver::SqlStore;
+use nimbus_resolver::{SqlStore, operator::ErrorFilter};
 
 use super::view::{clip, short_type};
 use crate::output;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub(crate) struct Filter {
     /// At this endpoint
     #[arg(long, value_name = "NAME")]
-    endpoint: Option<String>,
+    pub endpoint: Option<String>,
     /// Of this type: a name such as ChargePayment, or a URN
     #[arg(long = "type", value_name = "TYPE")]
-    message_type: Option<String>,
+    pub message_type: Option<String>,
     /// With this status: pending, completed, failed, deferred, skipped, unsupported, dead-lettered
     #[arg(long)]
-    status: Option<Status>,
+    pub status: Option<Status>,
+    /// Whose error contains this text, in any letter case; * stands for any text
+    #[arg(long, value_name = "TEXT", value_parser = not_blank)]
+    pub error: Option<String>,
     /// With this session key
     #[arg(long, value_name = "KEY")]
-    session: Option<String>,
+    pub session: Option<String>,
     /// In this conversation
     #[arg(long, value_name = "ID")]
-    conversation: Option<String>,
+    pub conversation: Option<String>,
     /// Received at or after this time: an age such as 90s, 15m, 2h or 7d, or 2026-03-01T08:00Z
     #[arg(long, value_name = "WHEN", value_parser = parse_when)]
-    since: Option<SystemTime>,
+    pub since: Option<SystemTime>,
     /// Received before this time
     #[arg(long, value_name = "WHEN", value_parser = parse_when)]
-    until: Option<SystemTime>,
+    pub until: Option<SystemTime>,
 }
 
 impl Filter {
-    pub(super) async fn query(&self, store: &SqlStore) -> Result<Query> {
+    /// All but the error, and with a message's id if one is given.
+    pub(crate) async fn query(&self, store: &SqlStore, id: Option<&str>) -> Result<Query> {
         let mut query = Query::default();
-        query.endpoint.clone_from(&self.endpoint);
         if let Some(name) = &self.message_type {
             query.message_type = Some(resolve_type(store, name).await?);
         }
         query.status = self.status;
-        query.session = self.session.as_deref().map(canonical);
-        query.conversation_id = self.conversation.as_deref().map(canonical);
+        query.endpoint = meant(store, self.endpoint.clone(), |q| &mut q.endpoint).await?;
+        let key = |text: Option<&str>| text.map(canonical);
+        query.message_id = meant(store, key(id), |q| &mut q.message_id).await?;
+        query.session = meant(store, key(self.session.as_deref()), |q| &mut q.session).await?;
+        let conversation = key(self.conversation.as_deref());
+        query.conversation_id = meant(store, conversation, |q| &mut q.conversation_id).await?;
         (query.since, query.until) = (self.since, self.until);
         Ok(query)
     }
+
+    pub(crate) fn errors(&self) -> ErrorFilter {
+        let (group, text) = (None, self.error.clone());
+        ErrorFilter { group, text }
+    }
+}
+
+/// A value without the spaces that were pasted around it, unless a stored one has them too.
+async fn meant(
+    store: &SqlStore,
+    typed: Option<String>,
+    field: fn(&mut Query) -> &mut Option<String>,
+) -> Result<Option<String>, StoreError> {
+    let Some(trimmed) =
+        (typed.as_deref()).and_then(|text| Some(text.trim()).filter(|t| *t != text))
+    else {
+        return Ok(typed);
+    };
+    let mut exact = Query::default();
+    exact.limit = Some(1);
+    field(&mut exact).clone_from(&typed);
+    let is_unknown = store.find(&exact).await?.is_empty();
+    Ok(if is_unknown {
+        Some(canonical(trimmed))
+    } else {
+        typed
+    })
+}
+
+/// An unset variable in a script must not choose every failure.
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    (!text.trim().is_empty())
+        .then(|| text.to_owned())
+        .ok_or("give some of the error's words")
 }
 
 /// The bus stores a GUID in one spelling, whichever it arrived in.
-pub(super) fn canonical(text: &str) -> String {
+fn canonical(text: &str) -> String {
     canonical_key(text).into_owned()
 }
 
 /// The records of one message among those that match, oldest first: one per endpoint.
-pub(super) async fn records_of(store: &SqlStore, id: &str, query: &Query) -> Result<Vec<Summary>> {
-    let mut narrowed = query.clone();
-    (narrowed.message_id, narrowed.limit) = (Some(canonical(id)), Some(usize::MAX));
-    let mut found = store.find(&narrowed).await?;
+pub(super) async fn records_of(
+    store: &SqlStore,
+    id: &str,
+    filter: &Filter,
+) -> Result<Vec<Summary>> {
+    let mut query = filter.query(store, Some(id)).await?;
+    query.limit = Some(usize::MAX);
+    let mut found = store.find_in(&query, Some(&filter.errors())).await?;
     found.reverse();
     if found.is_empty() {
-        let filtered = *query != Query::default();
+        let filtered = *filter != Filter::default();
         let which = if filtered { " that matches" } else { "" };
         let location = store.location();
         output::note(format_args!("{location} has no message {id}{which}."));
-        explain_nothing(store, query).await?;
+        explain_nothing(store, &query).await?;
     }
     Ok(found)
 }
@@ -118,13 +163,14 @@ pub(super) async fn explain_nothing(store: &SqlStore, query: &Query) -> Result<(
 }
 
 /// The URN of the one stored type that `name` is, or is the end of; else `name` itself.
-pub(crate) async fn resolve_type(store: &SqlStore, name: &str) -> Result<String> {
+async fn resolve_type(store: &SqlStore, name: &str) -> Result<String> {
     let mut known = store.message_types().await?;
     if known.iter().any(|urn| urn == name) {
         return Ok(name.to_owned());
     }
+    let name = name.trim();
     let ending = format!(":{}", name.to_lowercase());
-    known.retain(|urn| urn.to_lowercase().ends_with(&ending));
+    known.retain(|urn| format!(":{}", urn.to_lowercase()).ends_with(&ending));
     if known.len() > 1 {
         let urns = known.iter().map(|urn| clip(urn, 300));
         let urns = Vec::from_iter(urns).join("\n  ");
@@ -135,6 +181,7 @@ pub(crate) async fn resolve_type(store: &SqlStore, name: &str) -> Result<String>
 
 /// An age, or an ISO 8601 date or time, which is UTC unless it has an offset.
 pub(crate) fn parse_when(text: &str) -> Result<SystemTime, &'static str> {
+    let text = text.trim();
     let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)];
     let ago = units.into_iter().find_map(|(unit, seconds)| {
         let count: u64 = text.strip_suffix(unit)?.parse().ok()?;

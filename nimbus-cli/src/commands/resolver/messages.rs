@@ -1,5 +1,4 @@
 use anyhow::Result;
-use nimbus_core::store::Store;
 use serde_json::json;
 
 use super::filter::{Filter, explain_nothing};
@@ -13,6 +12,7 @@ use crate::output::Output;
 Examples:
   nb messages --store sqlite://shop.db --status failed
   nb messages --endpoint billing --session A-1
+  nb messages --error 'card was declined'
   nb messages --type ChargePayment --since 2h --format json")]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -32,10 +32,10 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<Exit> {
     args.store.run(async |store| {
         let limit = args.limit as usize;
-        let mut query = args.filter.query(store).await?;
+        let mut query = args.filter.query(store, None).await?;
         // One more tells whether there is another page.
         (query.before, query.limit) = (args.before, Some(limit.saturating_add(1)));
-        let mut page = store.find(&query).await?;
+        let mut page = store.find_in(&query, Some(&args.filter.errors())).await?;
         let next = (page.len() > limit).then(|| page[limit - 1].sequence);
         page.truncate(limit);
 

@@ -8,6 +8,7 @@ use crate::Exit;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
+  nb resubmit --error 'HTTP 503'
   nb resubmit 0198c5de-7b1a-7c3e-9f00-5d2a1c9e77b0
   nb resubmit --endpoint billing --status failed --since 2h")]
 pub(crate) struct Args {

@@ -4,13 +4,13 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use nimbus_core::__tooling::envelope::format_time;
-use nimbus_core::store::{Query, Record, Status, Store, Summary};
+use nimbus_core::store::{Record, Status, Store, Summary};
 use nimbus_core::wire::Base64;
 use nimbus_resolver::SqlStore;
 use serde_json::{Value, json};
 
 use super::StoreArgs;
-use super::filter::{blocker_of, records_of};
+use super::filter::{Filter, blocker_of, records_of};
 use super::view::{self, clip};
 use crate::Exit;
 use crate::output::{self, Output, printable};
@@ -70,10 +70,12 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
 }
 
 async fn load(store: &SqlStore, args: &Args) -> Result<Vec<Shown>> {
-    let mut query = Query::default();
-    query.endpoint.clone_from(&args.endpoint);
+    let filter = Filter {
+        endpoint: args.endpoint.clone(),
+        ..Filter::default()
+    };
     let mut shown = Vec::new();
-    for summary in records_of(store, &args.id, &query).await? {
+    for summary in records_of(store, &args.id, &filter).await? {
         let endpoint = &summary.endpoint;
         let waiting = match summary.session.as_ref().filter(|_| summary.blocks_session) {
             Some(session) => store.waiting(endpoint, session, MOST_WAITING + 1).await?,

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use self::http::Reply;
 use crate::shop::Shop;
 
+pub(crate) const MANUAL: &str = include_str!("../../../../docs/console.md");
+
 /// A child process that ends with the test.
 pub(crate) struct Process(pub Child);
 
@@ -101,6 +103,5 @@ pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 
 #[track_caller]
 pub(crate) fn assert_in_manual(text: &str) {
-    let manual = include_str!("../../../../docs/console.md");
-    assert!(manual.contains(text), "docs/console.md lacks:\n{text}");
+    assert!(MANUAL.contains(text), "docs/console.md lacks:\n{text}");
 }

@@ -7,7 +7,10 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Process, http, wait_until};
+use super::{Console, Process, http, wait_until};
+
+/// The one name that the browser can look up. It is loopback.
+pub(crate) const LOCAL_NAME: &str = "console.test";
 
 pub(crate) struct Browser {
     address: String,
@@ -30,6 +33,9 @@ impl Browser {
 
         let profile = TempDir::new().unwrap();
         let folder = format!("--user-data-dir={}", profile.path().display());
+        let names = format!(
+            "--host-resolver-rules=MAP {LOCAL_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        );
         let mut arguments = vec![
             "--headless",
             "--window-size=1280,900",
@@ -41,7 +47,7 @@ impl Browser {
             "--disable-component-update",
             "--disable-sync",
             "--no-proxy-server",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            &names,
             &folder,
         ];
         // As root, Chromium does not start with its sandbox.
@@ -49,6 +55,8 @@ impl Browser {
             arguments.push("--no-sandbox");
         }
         let wanted = json!({ "capabilities": { "alwaysMatch": {
+            // The proxy's certificate is made by the test.
+            "acceptInsecureCerts": true,
             "goog:chromeOptions": { "args": arguments },
             "goog:loggingPrefs": { "browser": "WARNING" },
         } } });
@@ -59,6 +67,12 @@ impl Browser {
             _driver: driver,
             _profile: profile,
         }
+    }
+
+    pub(crate) fn on(console: &Console, path: &str) -> Self {
+        let browser = Self::start();
+        browser.open(&format!("http://{}{path}", console.address));
+        browser
     }
 
     fn call(&self, path: &str, body: &Value) -> Result<Value, Value> {
@@ -90,6 +104,53 @@ impl Browser {
     #[track_caller]
     pub(crate) fn type_in(&self, xpath: &str, text: &str) {
         self.element(xpath, "value", &json!({ "text": text }));
+    }
+
+    /// Moves the pointer to the middle of what a CSS selector finds, and gives that place.
+    pub(crate) fn point_at(&self, selector: &str) -> (f64, f64) {
+        let area = self.eval(&format!(
+            "document.querySelector({}).getBoundingClientRect()",
+            json!(selector)
+        ));
+        let middle = |start: &str, size: &str| {
+            area[start].as_f64().unwrap() + area[size].as_f64().unwrap() / 2.0
+        };
+        let (x, y) = (middle("x", "width"), middle("y", "height"));
+        self.devtools(
+            "Input.dispatchMouseEvent",
+            &json!({ "type": "mouseMoved", "x": x, "y": y }),
+        );
+        (x, y)
+    }
+
+    /// With this many milliseconds between the clicks.
+    pub(crate) fn double_click(&self, selector: &str, pause: u64) {
+        let (x, y) = self.point_at(selector);
+        for count in [1, 2] {
+            for kind in ["mousePressed", "mouseReleased"] {
+                let event =
+                    json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": count });
+                self.devtools("Input.dispatchMouseEvent", &event);
+            }
+            std::thread::sleep(std::time::Duration::from_millis(pause));
+        }
+    }
+
+    pub(crate) fn become_a_phone(&self) {
+        let screen = json!({ "width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": true });
+        self.devtools("Emulation.setDeviceMetricsOverride", &screen);
+    }
+
+    fn devtools(&self, command: &str, params: &Value) {
+        let body = json!({ "cmd": command, "params": params });
+        self.call("/goog/cdp/execute", &body).unwrap();
+    }
+
+    /// Waits until the page has asked the console something twice more.
+    pub(crate) fn wait_for_two_rounds(&self) {
+        self.eval("performance.clearResourceTimings()");
+        let asked = "performance.getEntriesByType('resource').filter((each) => each.initiatorType === 'fetch').length >= 2";
+        wait_until(asked, || self.eval(asked) == true);
     }
 
     /// The value of a JavaScript expression, or an error's description.

@@ -71,6 +71,21 @@ impl Access {
         }
     }
 
+    /// Whether the request is an operator's, or bears the token.
+    pub(super) fn lets_scrape(&self, headers: &HeaderMap) -> bool {
+        let offered = headers.get(header::AUTHORIZATION);
+        let offered =
+            offered.and_then(|value| str::from_utf8(value.as_bytes()).ok()?.split_once(' '));
+        match (&self.door, offered) {
+            (Door::Locked(ours, _), Some((scheme, token)))
+                if scheme.eq_ignore_ascii_case("bearer") =>
+            {
+                ours.matches(token.trim())
+            }
+            _ => self.operator(headers).is_some(),
+        }
+    }
+
     /// The `Set-Cookie` value of a new session, if the token is right.
     pub(super) fn sign_in(
         &self,

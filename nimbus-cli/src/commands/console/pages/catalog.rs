@@ -1,38 +1,42 @@
-//! The whole system: its violations, its drawing, and who owns each command.
+//! The whole system: its violations, who owns each message, and who sends to whom.
 
 use std::collections::BTreeSet;
 
 use axum::Extension;
 use maud::{Markup, html};
 use nimbus_core::__tooling::{Flow, Party};
-use nimbus_core::catalog::{Kind, Severity, Violation};
+use nimbus_core::catalog::Kind;
 
 use crate::commands::{
     console::{
-        page::{Page, Problem, Section, Visiting},
+        catalog::{mentions, party_name},
+        params::Params,
+        problem::Problem,
+        state::Visiting,
         view::{
-            graph::{self, party_name},
-            parts::{contract_url, empty, endpoint_picker, heading},
-            text::{block, counted, line},
+            contracts::{consumers, parties, violations},
+            graph::{self, Row},
+            map,
+            page::{Page, Section},
+            parts::{contract_url, empty, endpoint_picker, heading, hidden},
+            text::{counted, line, number, plain},
         },
     },
-    list::{manner, titles},
+    list::titles,
 };
 
-/// A larger drawing cannot be read.
-const MOST_DRAWN: usize = 150;
-const MOST_VIOLATIONS: usize = 200;
+const MOST_ROWS: usize = 500;
+
+/// A message, and the name that tells it from the others.
+type Titled<'a> = (&'a Flow<'a>, &'a str);
 
 pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
     let system = visit.console.system().await?;
     let all = system.catalog.flows();
-    let titles = titles(&all);
-    let endpoint = visit.params.get("endpoint");
-    let flows = Vec::from_iter(all.iter().zip(&titles).filter_map(|(flow, title)| {
-        let mut parties = flow.senders.iter().chain(&flow.consumers);
-        let wanted = endpoint.is_none_or(|name| parties.any(|party| party_name(party) == name));
-        wanted.then_some((flow, &**title))
-    }));
+    let params = (visit.params).keeping(|name| matches!(name, "endpoint" | "from" | "to" | "q"));
+    let mut flows = Vec::from_iter(all.iter().zip(titles(&all)));
+    flows.retain(|(flow, _)| is_wanted(flow, &params));
+    flows.sort_by_key(|(flow, title)| (flow.kind, *title));
     let names = BTreeSet::from_iter(system.catalog.endpoints.iter().map(|each| &*each.name));
     let count = |kind| all.iter().filter(|flow| flow.kind == kind).count() as u64;
     let content = html! {
@@ -49,66 +53,73 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
         (violations(system.report.violations().iter()))
         @if all.is_empty() {
             section.card { (empty("No catalog yet", html! { "A service leaves its catalog in the store when it starts. Or start the console with " code { "--catalog FILE" } "." })) }
-        } @else if flows.is_empty() {
-            section.card { (empty("No messages", html! { "The catalog has none that this endpoint sends or consumes." })) }
         } @else {
-            (drawing(&flows))
-            (table(&flows, Kind::Command, "Commands", "Owner"))
-            (table(&flows, Kind::Event, "Events", "Consumers"))
+            @if let Some(endpoint) = params.get("endpoint") { (neighbours(endpoint, &flows)) }
+            (table(&flows, &params))
+            @if params.get("endpoint").is_none() { (map::services(&all)) }
         }
     };
     Ok(Page::live(Section::Catalog, "Catalog", content))
 }
 
-pub(super) fn drawing(flows: &[(&Flow<'_>, &str)]) -> Markup {
-    html! {
-        section.card id="graph" {
-            header {
-                h2 { "Message flow" }
-                span.legend { span.command { "Command" } span.event { "Event" } span.indirect { "Through a base, or draining" } }
-            }
-            @if flows.len() > MOST_DRAWN {
-                p.more { "Only the first " (MOST_DRAWN) " messages are drawn. Choose an endpoint to see its part." }
-            }
-            div.scroll { (graph::draw(&flows[..flows.len().min(MOST_DRAWN)])) }
+fn has(parties: &[Party<'_>], name: &str) -> bool {
+    parties.iter().any(|party| party_name(party) == name)
+}
+
+fn is_wanted(flow: &Flow<'_>, params: &Params) -> bool {
+    params.pairs().all(|(name, value)| match name {
+        "from" => has(&flow.senders, value),
+        "to" => has(&flow.consumers, value),
+        "endpoint" => has(&flow.senders, value) || has(&flow.consumers, value),
+        _ => mentions(flow, value),
+    })
+}
+
+/// What comes in and what goes out, without the lines that pass the endpoint by.
+fn neighbours(endpoint: &str, flows: &[Titled<'_>]) -> Markup {
+    let (mut received, mut sent) = (Vec::new(), Vec::new());
+    for &(flow, title) in flows {
+        if has(&flow.consumers, endpoint) {
+            let row = received.push_mut(Row::new(flow, title));
+            row.consumers.retain(|party| party_name(party) == endpoint);
         }
+        if has(&flow.senders, endpoint) {
+            let row = sent.push_mut(Row::new(flow, title));
+            row.senders.retain(|party| party_name(party) == endpoint);
+        }
+    }
+    let name = plain(endpoint, 120);
+    html! {
+        (graph::card("receives", &format!("What {name} receives"), received))
+        (graph::card("sends", &format!("What {name} sends"), sent))
     }
 }
 
-pub(super) fn violations<'a>(all: impl Iterator<Item = &'a Violation>) -> Markup {
-    let all = Vec::from_iter(all);
+fn table(flows: &[Titled<'_>], params: &Params) -> Markup {
     html! {
-        @if !all.is_empty() {
-            section.card id="violations" {
-                header { h2 { "Violations" } }
-                @for violation in all.iter().take(MOST_VIOLATIONS) {
-                    @let is_error = violation.severity == Severity::Error;
-                    details open[is_error] {
-                        summary {
-                            span.badge.(if is_error { "bad" } else { "held" }) { (violation.severity) } " "
-                            (line(&violation.message, 300)) " " code.dim { (violation.rule) }
-                        }
-                        (block(violation.to_string().split_once('\n').unwrap_or_default().1, 8000))
+        section.card id="contracts" {
+            header {
+                h2 {
+                    (counted(flows.len() as u64, "message"))
+                    @for (name, word) in [("from", " from "), ("to", " to "), ("endpoint", " of ")] {
+                        @if let Some(value) = params.get(name) { (word) (line(value, 120)) }
                     }
                 }
-                @if all.len() > MOST_VIOLATIONS { p.more { code { "nb check" } " prints the other " (all.len() - MOST_VIOLATIONS) "." } }
+                form.picker action="/catalog" autocomplete="off" data-keep {
+                    (hidden(&params.without("q")))
+                    input type="search" name="q" value=[params.get("q").map(|text| plain(text, 200))] aria-label="Search the catalog" placeholder="Message, endpoint or handler";
+                    button { "Search" }
+                    @if params.pairs().next().is_some() { a.button href="/catalog" { "Clear" } }
+                }
             }
-        }
-    }
-}
-
-fn table(flows: &[(&Flow<'_>, &str)], kind: Kind, title: &str, receivers: &str) -> Markup {
-    let flows = Vec::from_iter(flows.iter().filter(|(flow, _)| flow.kind == kind));
-    html! {
-        @if !flows.is_empty() {
-            section.card id=(kind) {
-                header { h2 { (title) } }
-                div.scroll { table.thirds {
-                    thead { tr { th { "Name" } th { (receivers) } th { "Sent by" } } }
+            @if flows.is_empty() { p.more { "The catalog has none that match." } } @else {
+                div.scroll.tall tabindex="0" { table.owners {
+                    thead { tr { th { "Name" } th { "Kind" } th { "Owner or consumers" } th { "Sent by" } } }
                     tbody {
-                        @for (flow, title) in flows {
+                        @for (flow, title) in flows.iter().take(MOST_ROWS) {
                             tr {
-                                td { a.name href=[contract_url(flow.urn)] { (line(title, 80)) } }
+                                td { a.name href=[contract_url(flow.urn)] { (line(title, 255)) } }
+                                td { span.badge.(flow.kind) { (flow.kind) } }
                                 td { (consumers(flow)) }
                                 td { (parties(&flow.senders)) }
                             }
@@ -116,32 +127,7 @@ fn table(flows: &[(&Flow<'_>, &str)], kind: Kind, title: &str, receivers: &str) 
                     }
                 } }
             }
-        }
-    }
-}
-
-pub(super) fn consumers(flow: &Flow<'_>) -> Markup {
-    let owners = flow.consumers.iter().filter(|each| !each.draining).count();
-    html! {
-        @match (flow.kind, owners) {
-            (Kind::Command, 0) => span.badge.held { "No owner in this catalog" },
-            (Kind::Command, 2..) => span.badge.bad { (owners) " consumers" },
-            (Kind::Event, 0) => span.dim { "None" },
-            _ => {},
-        }
-        (parties(&flow.consumers))
-    }
-}
-
-pub(super) fn parties(parties: &[Party<'_>]) -> Markup {
-    html! {
-        @for party in parties {
-            div title=(party.location) {
-                (line(party_name(party), 60))
-                @if let Some(function) = party.function { " " span.dim.mono { (line(function, 100)) } }
-                @if party.external { " " span.tag.quiet { "external" } }
-                @if let Some(manner) = manner(party) { " " span.tag.quiet { (line(&manner, 80)) } }
-            }
+            @if flows.len() > MOST_ROWS { p.more { "Search finds the other " (number((flows.len() - MOST_ROWS) as u64)) "." } }
         }
     }
 }

@@ -1,123 +1,136 @@
-//! The question before a skip or a bulk action: how many, and which.
+//! The question before a skip or a bulk action: how many, with which errors, and what follows.
 
 use axum::Extension;
 use maud::{Markup, html};
-use nimbus_core::store::{ActionKind, Status, Summary};
-use nimbus_resolver::SqlStore;
+use nimbus_core::store::{ActionKind, Status};
+use nimbus_resolver::operator::{ErrorKind, Selection};
 
 use crate::commands::console::{
-    actions::{Verb, pick, picked},
-    filter::Filter,
-    page::{Page, Problem, Visiting},
     params::Params,
+    problem::Problem,
+    state::Visiting,
+    target::{FAILURES, ONLY, Target, Verb},
     view::{
         messages,
-        parts::{credentials, empty, heading},
+        page::Page,
+        parts::{badge, empty, heading, post},
         text::{counted, line, number},
     },
 };
 
-/// How many of a search's messages are shown.
+/// How many of the messages are shown.
 const SAMPLE: usize = 10;
-
-/// What an action would touch.
-struct Plan {
-    count: u64,
-    shown: Vec<Summary>,
-    note: Markup,
-    /// The hidden fields that name these messages as they are now.
-    fields: Vec<(&'static str, String)>,
-}
+const MOST_ERRORS: usize = 200;
 
 pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
-    let (store, params) = (visit.console.store()?, &visit.params);
-    let verb = Verb::of(params)?;
-    // Without `all`, ticking no box would mean every message.
-    let plan = match params.get("all") {
-        Some(_) => by_search(store, params, verb.kind).await?,
-        None => by_hand(store, params, verb.kind).await?,
-    };
-    if plan.count == 0 {
+    let (store, back) = (visit.console.store()?, visit.params.back());
+    let verb = Verb::of(&visit.params)?;
+    let target = Target::find(store, &visit.params, verb.kind).await?;
+    let selection = &target.selection;
+    if selection.count() == 0 {
         let title = format!("Nothing to {}", verb.kind);
         let advice = html! {
             "No message is selected that allows it now. A failure can be resubmitted or skipped; a deferred message can only be skipped. "
-            a href=(params.back()) { "Go back" }
+            a href=(back) { "Go back" }
         };
-        return Ok(Page::still(
-            &title,
-            html! { section.card { (empty(&title, advice)) } },
-        ));
+        let content = html! { section.card { (empty(&title, advice)) } };
+        return Ok(Page::still(&title, content));
     }
-    let action = format!("{} {}", verb.label, counted(plan.count, "message"));
-    let skips = verb.kind == ActionKind::Skip;
-    let effect = if skips {
-        "A skipped message never runs, and this cannot be undone. What waits behind it runs in order."
-    } else {
-        "Each runs again, with the handlers that have not succeeded. What waits behind it follows in order."
-    };
+    let mut newest = selection.sequences();
+    newest.truncate(SAMPLE);
+    let mut shown = store.numbered(&newest).await?;
+    shown.reverse();
+
+    let action = format!("{} {}", verb.label, counted(selection.count(), "message"));
+    let request = target.params.with("action", verb.kind);
+    let narrowed = |only: &str| request.and(ONLY, only).with("back", back).url("/confirm");
+    let form = request.with("seen", selection.fingerprint());
     let buttons = html! {
-        a.button href=(params.back()) { "Cancel" }
-        form method="post" action="/act" {
-            (credentials(&visit, params.back()))
-            @for (name, value) in &plan.fields { input type="hidden" name=(name) value=(value); }
-            button.primary.danger[skips] name="action" value=(verb.kind) { (action) }
-        }
+        a.button href=(back) { "Cancel" }
+        (post(&visit, back, &form, html! { button.primary.danger[verb.kind == ActionKind::Skip] { (action) } }))
     };
+    let (waiting, failures) = (
+        selection.deferred(),
+        selection.count() - selection.deferred(),
+    );
     let content = html! {
-        (heading(html! { (action) "?" }, html! { (effect) }, buttons))
-        section.card { (messages::table(&plan.shown, false)) (plan.note) }
+        (heading(html! { (action) "?" }, html! { (effect(verb, selection)) }, buttons))
+        @if waiting > 0 && failures > 0 {
+            div.notice.held id="waiting" { p {
+                "This also gives up " (counted(waiting, "deferred message")) ", waiting behind a failure. To let what waits run, "
+                a href=(narrowed(FAILURES)) { "skip only the " (counted(failures, "failure")) } "."
+            } }
+        }
+        (errors(verb, &selection.errors(), narrowed))
+        section.card id="sample" {
+            (messages::table(&shown, false))
+            (note(&target))
+        }
     };
     Ok(Page::still(action, content))
 }
 
-async fn by_hand(store: &SqlStore, params: &Params, kind: ActionKind) -> Result<Plan, Problem> {
-    let picked = picked(store, params, kind).await?;
-    let shown = Vec::from_iter(picked.into_iter().map(|(message, _)| message));
-    let left = (params.all("pick").count() - shown.len()) as u64;
-    Ok(Plan {
-        count: shown.len() as u64,
-        fields: shown.iter().map(|each| ("pick", pick(each))).collect(),
-        note: html! {
-            @if left > 0 { p.more { "Left out: " (counted(left, "selected message")) " whose status has changed or does not allow it." } }
-        },
-        shown,
-    })
+fn effect(verb: Verb, selection: &Selection) -> &'static str {
+    match (verb.kind, selection.deferred()) {
+        (ActionKind::Skip, 0) => {
+            "A skipped message never runs, and this cannot be undone. What waits behind it runs in order."
+        }
+        (ActionKind::Skip, all) if all == selection.count() => {
+            "A skipped message never runs, and this cannot be undone. Its session stays blocked."
+        }
+        (ActionKind::Skip, _) => "A skipped message never runs, and this cannot be undone.",
+        _ => {
+            "Each runs again, with the handlers that have not succeeded. What waits behind it follows in order."
+        }
+    }
 }
 
-async fn by_search(store: &SqlStore, params: &Params, kind: ActionKind) -> Result<Plan, Problem> {
-    let filter = Filter::parse(params)?;
-    let selection = store.select(&filter.query, filter.group(), kind).await?;
-    let mut shown = Vec::new();
-    let wanted = |status: &&Status| filter.query.status.is_none_or(|only| only == **status);
-    for &status in Status::ALL
-        .iter()
-        .filter(wanted)
-        .filter(|each| each.allows(kind))
-    {
-        let mut query = filter.query.clone();
-        (query.status, query.before) = (Some(status), Some(selection.before()));
-        query.limit = Some(SAMPLE);
-        shown.extend(store.find_in(&query, filter.group()).await?);
-    }
-    shown.sort_by_key(|message| std::cmp::Reverse(message.sequence));
-    shown.truncate(SAMPLE);
-    let search = filter.pinned().with("before", selection.before());
-    Ok(Plan {
-        count: selection.count(),
-        note: html! {
-            p.more {
-                @if selection.count() > SAMPLE as u64 { "These are the newest " (SAMPLE) ". " }
-                "In all: "
-                @for (index, (endpoint, count)) in selection.by_endpoint().enumerate() {
-                    @if index > 0 { ", " } (number(count)) " at " (line(endpoint, 60))
-                }
-                ". Messages that arrive from now on are left alone."
+fn errors(verb: Verb, kinds: &[ErrorKind], narrowed: impl Fn(&str) -> String) -> Markup {
+    let (listed, rest) = kinds.split_at(kinds.len().min(MOST_ERRORS));
+    html! {
+        @if !rest.is_empty() {
+            p.notice.bad {
+                "Not listed below: " (counted(rest.iter().map(|kind| kind.count).sum(), "message"))
+                " with other errors. Narrow the search to see them."
             }
-        },
-        fields: vec![
-            ("search", search.url("")),
-            ("seen", selection.fingerprint()),
-        ],
-        shown,
-    })
+        }
+        section.card id="errors" {
+            header { h2 {
+                @if kinds.len() == 1 { "One error and status" }
+                @else { (number(kinds.len() as u64)) " different errors or statuses" }
+            } }
+            @for kind in listed {
+                div.row {
+                    span.lead.total { (number(kind.count)) " ×" }
+                    div.grow {
+                        (badge(kind.status)) " "
+                        @if !kind.error.is_empty() { span.name { (line(&kind.error, 1000)) } }
+                        @else if kind.status == Status::Deferred { "waits behind a failure, and has not run" }
+                        @else { "(no reason given)" }
+                    }
+                    @if kinds.len() > 1 {
+                        div.tools { a.button href=(narrowed(&kind.id)) { (verb.label) " only these…" } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn note(target: &Target) -> Markup {
+    let is_search = |params: &Params| params.get("all").is_some();
+    html! {
+        p.more {
+            @if target.selection.count() > SAMPLE as u64 { "These are the newest " (SAMPLE) ". " }
+            "In all: "
+            @for (index, (endpoint, count)) in target.selection.by_endpoint().enumerate() {
+                @if index > 0 { ", " } (number(count)) " at " (line(endpoint, 60))
+            }
+            ". "
+            @if is_search(&target.params) { "Messages that arrive from now on are left alone." }
+            @if target.left_out > 0 {
+                "Left out: " (counted(target.left_out, "selected message")) " whose status has changed or does not allow it."
+            }
+        }
+    }
 }

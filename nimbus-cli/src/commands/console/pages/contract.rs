@@ -5,12 +5,15 @@ use maud::{Markup, html};
 use nimbus_core::__tooling::schema::{Enum, Presence, Shape, Struct, Type};
 use nimbus_core::catalog::{Kind, Schema};
 
-use super::catalog::{consumers, drawing, parties, violations};
 use crate::commands::console::{
-    page::{Page, Problem, Section, Visiting},
     params::Params,
+    problem::Problem,
+    state::Visiting,
     view::{
+        contracts::{consumers, parties, violations},
+        graph::{self, Row},
         json,
+        page::{Page, Section},
         parts::{contract_url, heading},
         text::line,
     },
@@ -31,12 +34,12 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
     let stored = Params::of("type", flow.urn).url("/messages");
     let content = html! {
         (heading(
-            html! { (line(flow.name, 80)) " " span.badge.(flow.kind) { (flow.kind) } },
+            html! { (line(flow.name, 255)) " " span.badge.(flow.kind) { (flow.kind) } },
             line(&entry.description.replace('\n', " "), 2000),
             html! { @if visit.console.store.is_some() { a.button href=(stored) { "Its messages" } } },
         ))
         (violations(system.report.violations().iter().filter(|each| is_it(&each.subject))))
-        (drawing(&[(flow, flow.name)]))
+        (graph::card("graph", "Message flow", vec![Row::new(flow, flow.name)]))
         div.split id="details" {
             div {
                 (schema("schema", html! { "Schema" }, &entry.schema))

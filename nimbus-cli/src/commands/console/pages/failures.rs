@@ -1,17 +1,15 @@
 //! Unresolved failures, grouped by error.
 
 use axum::Extension;
-use maud::{Markup, html};
-use nimbus_resolver::operator::FailureGroup;
+use maud::html;
 
 use crate::commands::console::{
-    page::{Page, Problem, Section, Visit, Visiting},
-    params::Params,
+    problem::Problem,
+    state::Visiting,
     view::{
-        messages::{self, bulk_buttons},
-        parts::{badge, empty, endpoint_picker, heading},
-        text::{line, number, type_name},
-        time::ago,
+        messages,
+        page::{Page, Section},
+        parts::{empty, endpoint_picker, heading, hidden},
     },
 };
 
@@ -28,34 +26,24 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
             endpoint_picker(&visit, endpoints.iter().map(|each| &*each.endpoint)),
         ))
         section.card id="groups" {
-            @for group in groups.iter().take(MOST) { (row(&visit, group)) }
+            @if !groups.is_empty() {
+                header {
+                    h2 { "By error, the most common first" }
+                    form.picker action="/messages" autocomplete="off" data-keep {
+                        (hidden(&visit.params.keeping(|name| name == "endpoint")))
+                        input type="search" name="error" required aria-label="Words of the error" placeholder="Words of the error";
+                        button { "Filter" }
+                    }
+                }
+            }
+            @for group in groups.iter().take(MOST) { (messages::group(&visit, group)) }
             @if groups.is_empty() {
                 (empty("No failures", html! { "A message that fails for good stays here until someone resubmits or skips it." }))
             }
             @if groups.len() > MOST {
-                p.more { "These are the " (MOST) " largest groups. " a href="/messages?status=Failed" { "Search" } " finds the rest." }
+                p.more { "These are the " (MOST) " largest groups. Filter by the words that errors share to act on many groups at once." }
             }
         }
     };
     Ok(Page::live(Section::Failures, "Failures", content))
-}
-
-pub(super) fn row(visit: &Visit, group: &FailureGroup) -> Markup {
-    let (latest, members) = (&group.latest, Params::of("group", &group.id));
-    html! {
-        div.row id={ "g" (group.id) } {
-            a.lead.total href=(members.url("/messages")) { (number(group.count)) " ×" }
-            div.grow {
-                a.pattern href=(members.url("/messages")) {
-                    @if group.pattern.is_empty() { "(no reason given)" } @else { (line(&group.pattern, 300)) }
-                }
-                div.dim {
-                    (badge(latest.status)) " " (line(&type_name(&latest.message_type), 60))
-                    " at " (line(&latest.endpoint, 40)) " · "
-                    a href=(messages::url(latest)) { "latest: " (ago(latest.updated_at)) }
-                }
-            }
-            div.tools { (bulk_buttons(visit, &members)) }
-        }
-    }
 }

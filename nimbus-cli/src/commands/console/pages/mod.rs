@@ -4,6 +4,7 @@ pub(super) mod catalog;
 pub(super) mod confirm;
 pub(super) mod contract;
 pub(super) mod failures;
+pub(super) mod find;
 pub(super) mod message;
 pub(super) mod overview;
 pub(super) mod search;

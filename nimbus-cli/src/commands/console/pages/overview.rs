@@ -1,6 +1,6 @@
 //! What needs attention, then every endpoint in numbers.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
 
 use axum::{
     Extension,
@@ -10,12 +10,14 @@ use maud::{Markup, html};
 use nimbus_core::{catalog::Severity, store::Status};
 use nimbus_resolver::operator::{BlockedSession, EndpointCounts};
 
-use super::failures;
 use crate::commands::console::{
-    page::{Page, Problem, Section, Visit, Visiting},
     params::Params,
+    problem::Problem,
+    state::{Visit, Visiting},
+    totals::Totals,
     view::{
         messages,
+        page::{Page, Section},
         parts::{empty, heading, label, search_link, shared, tone},
         text::{counted, line, number},
         time::ago,
@@ -35,35 +37,6 @@ const COLUMNS: [Status; 7] = [
     Status::Completed,
     Status::Skipped,
 ];
-
-/// The counts of several endpoints, added up.
-#[derive(Default)]
-pub(crate) struct Totals {
-    statuses: BTreeMap<Status, u64>,
-    pub blocked_sessions: u64,
-}
-
-impl Totals {
-    pub(crate) fn of<'a>(endpoints: impl IntoIterator<Item = &'a EndpointCounts>) -> Self {
-        let mut totals = Self::default();
-        for endpoint in endpoints {
-            totals.blocked_sessions += endpoint.blocked_sessions;
-            for (&status, count) in &endpoint.statuses {
-                *totals.statuses.entry(status).or_default() += count;
-            }
-        }
-        totals
-    }
-
-    pub(crate) fn failures(&self) -> u64 {
-        let failures = Status::ALL.iter().filter(|status| status.is_failure());
-        failures.map(|&status| self.count(status)).sum()
-    }
-
-    fn count(&self, status: Status) -> u64 {
-        self.statuses.get(&status).copied().unwrap_or_default()
-    }
-}
 
 pub(crate) async fn show(Extension(visit): Visiting) -> Result<Response, Problem> {
     let Ok(store) = visit.console.store() else {
@@ -105,7 +78,7 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Response, Problem
         @if !groups.is_empty() {
             section.card id="failing" {
                 header { h2 { "Most common failures" } a href="/failures" { "All failures" } }
-                @for group in &groups { (failures::row(&visit, group)) }
+                @for group in &groups { (messages::group(&visit, group)) }
             }
         }
         section.card id="endpoints" {

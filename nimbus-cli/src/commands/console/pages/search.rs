@@ -1,21 +1,19 @@
 //! Finding messages.
 
-use axum::{
-    Extension,
-    http::StatusCode,
-    response::{IntoResponse, Redirect, Response},
-};
+use axum::{Extension, http::StatusCode};
 use maud::{Markup, html};
 use nimbus_core::store::{ActionKind, Status};
 use nimbus_resolver::SqlStore;
 
 use crate::commands::console::{
     filter::Filter,
-    page::{Page, Problem, Section, Visit, Visiting},
     params::Params,
+    problem::Problem,
+    state::{Visit, Visiting},
     view::{
         messages,
-        parts::{choice, empty, heading, label, pager},
+        page::{Page, Section},
+        parts::{choice, contract_url, empty, heading, label, pager},
         text::{line, plain, type_name},
     },
 };
@@ -24,7 +22,9 @@ const PAGE: usize = 50;
 
 pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
     let store = visit.console.store()?;
-    let (status, results) = match Filter::parse(&visit.params) {
+    let filter = Filter::read(store, &visit.params).await;
+    let urn = (filter.as_ref().ok()).and_then(|filter| filter.query.message_type.clone());
+    let (status, results) = match filter {
         Ok(filter) => (StatusCode::OK, results(&visit, filter).await?),
         // The form stays, with what was typed.
         Err(Problem::BadRequest(why)) => (
@@ -33,9 +33,10 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
         ),
         Err(problem) => return Err(problem),
     };
+    let contract = html! { @if let Some(url) = urn.as_deref().and_then(contract_url) { a.button href=(url) { "Its contract" } } };
     let content = html! {
-        (heading(html! { "Messages" }, html! { "Each message at each endpoint that received it, the newest first." }, html! {}))
-        (form(store, &visit.params).await?)
+        (heading(html! { "Messages" }, html! { "Each message at each endpoint that received it, the newest first." }, contract))
+        (form(store, &visit.params, urn.as_deref()).await?)
         (results)
     };
     Ok(Page {
@@ -48,7 +49,7 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
 async fn results(visit: &Visit, mut filter: Filter) -> Result<Markup, Problem> {
     filter.query.limit = Some(PAGE + 1);
     let store = visit.console.store()?;
-    let mut found = store.find_in(&filter.query, filter.group()).await?;
+    let mut found = store.find_in(&filter.query, Some(&filter.errors)).await?;
     let next = (found.len() > PAGE).then(|| found[PAGE - 1].sequence);
     found.truncate(PAGE);
     let actionable = (found.iter()).any(|message| message.status.allows(ActionKind::Skip));
@@ -67,7 +68,7 @@ async fn results(visit: &Visit, mut filter: Filter) -> Result<Markup, Problem> {
             } @else if paged.pairs().next().is_none() {
                 (empty("No messages yet", html! { "They appear here as services receive them." }))
             } @else {
-                (empty("No message matches", html! { "Each filter must match exactly. Completed messages are dropped after the store's retention." }))
+                (empty("No message matches", html! { "Each filter but the error must match a whole value. Completed messages are dropped after the store's retention." }))
             }
         }
         @if actionable { (messages::selection_bar(visit)) }
@@ -75,7 +76,7 @@ async fn results(visit: &Visit, mut filter: Filter) -> Result<Markup, Problem> {
     })
 }
 
-async fn form(store: &SqlStore, params: &Params) -> Result<Markup, Problem> {
+async fn form(store: &SqlStore, params: &Params, urn: Option<&str>) -> Result<Markup, Problem> {
     let (endpoints, urns) = (store.counts().await?, store.message_types().await?);
     let endpoints = (endpoints.iter()).map(|each| (&*each.endpoint, each.endpoint.clone()));
     let statuses = (Status::ALL.iter()).map(|&status| (status.as_str(), label(status).to_owned()));
@@ -93,10 +94,11 @@ async fn form(store: &SqlStore, params: &Params) -> Result<Markup, Problem> {
         html! { label { (title) input name=(name) value=[value] placeholder=(hint) spellcheck="false"; } }
     };
     Ok(html! {
-        form.card.filters id="filters" action="/messages" data-keep {
+        form.card.filters id="filters" action="/messages" autocomplete="off" data-keep {
             label { "Endpoint" (choice("endpoint", "Any", endpoints, params.get("endpoint"))) }
-            label { "Type" (choice("type", "Any", types, params.get("type"))) }
+            label { "Type" (choice("type", "Any", types, urn.or(params.get("type")))) }
             label { "Status" (choice("status", "Any", statuses, params.get("status"))) }
+            (field("Error contains", "error", "card * declined"))
             (field("Session key", "session", ""))
             (field("Conversation", "conversation", ""))
             (field("Message id", "id", ""))
@@ -104,36 +106,11 @@ async fn form(store: &SqlStore, params: &Params) -> Result<Markup, Problem> {
             (field("Until", "until", "2026-03-01T12:00"))
             div.tools {
                 @if let Some(group) = params.get("group") {
-                    label.inline { input type="checkbox" name="group" value=(plain(group, 100)) checked; "One error only" }
+                    label.inline { input type="checkbox" name="group" value=(plain(group, 100)) checked; "One group only" }
                 }
                 a.button href="/messages" { "Clear" }
                 button.primary { "Search" }
             }
         }
     })
-}
-
-/// Leads from one pasted value to whatever it is the id, key or name of.
-pub(crate) async fn find(Extension(visit): Visiting) -> Result<Response, Problem> {
-    let store = visit.console.store()?;
-    let text = visit.params.get("q").unwrap_or_default().trim();
-    let names = ["id", "session", "conversation", "endpoint"];
-    let mut searches = Vec::from(names.map(|name| Params::of(name, text)));
-    let urns = store.message_types().await?.into_iter();
-    let named = urns.filter(|urn| urn == text || type_name(urn).eq_ignore_ascii_case(text));
-    searches.extend(named.map(|urn| Params::of("type", urn)));
-
-    for search in searches {
-        let mut query = Filter::parse(&search)?.query;
-        query.limit = Some(2);
-        let url = match &store.find_in(&query, None).await?[..] {
-            [] => continue,
-            [only] if query.message_id.is_some() => messages::url(only),
-            _ => search.url("/messages"),
-        };
-        return Ok(Redirect::to(&url).into_response());
-    }
-    Err(Problem::NotFound(
-        "No message has that id, session key, conversation, endpoint or type.",
-    ))
 }

@@ -1,24 +1,22 @@
 //! Blocked sessions, each with what waits behind it.
 
 use axum::Extension;
-use maud::{Markup, html};
-use nimbus_core::store::{Status, Summary};
+use maud::html;
 
 use crate::commands::console::{
     filter::parsed,
-    page::{Page, Problem, Section, Visiting},
-    params::Params,
+    problem::Problem,
+    state::Visiting,
     view::{
-        messages,
-        parts::{badge, empty, endpoint_picker, heading, pager, search_link},
+        messages::{self, FIRST_WAITING, queue},
+        page::{Page, Section},
+        parts::{badge, empty, endpoint_picker, heading, pager},
         text::{counted, line},
-        time::{ago, moment},
+        time::ago,
     },
 };
 
 const PAGE: usize = 25;
-/// How many of the messages behind one blocker are listed.
-pub(super) const FIRST_WAITING: usize = 10;
 
 pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
     let store = visit.console.store()?;
@@ -38,7 +36,7 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
                     h2 { (messages::tick_box(blocker)) span.mono { (line(key, 80)) } span.dim { " at " (line(&blocker.endpoint, 40)) } }
                     span.dim { (counted(session.waiting, "message")) " waiting" }
                 }
-                div.row {
+                div.row id={ "b" (blocker.sequence) } {
                     span.lead { (badge(blocker.status)) }
                     div.grow {
                         (messages::link(blocker))
@@ -64,23 +62,4 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
         (pager(&params, "/sessions", "after", next))
     };
     Ok(Page::live(Section::Sessions, "Blocked sessions", content))
-}
-
-/// What waits behind a blocker, in the order in which it will run.
-pub(super) fn queue(blocker: &Summary, waiting: &[Summary]) -> Markup {
-    html! {
-        @for message in waiting {
-            div.row.waiting id={ "w" (message.sequence) } {
-                span.lead { (badge(message.status)) }
-                div.grow { (messages::link(message)) }
-                span.dim { (moment(message.received_at)) }
-            }
-        }
-        @if waiting.len() == FIRST_WAITING {
-            @let all = Params::of("endpoint", &blocker.endpoint)
-                .with("session", blocker.session.as_deref().unwrap_or_default())
-                .with("status", Status::Deferred);
-            p.more { "These run first. " (search_link(&all, html! { "All that wait" })) }
-        }
-    }
 }

@@ -12,21 +12,23 @@ use axum::{
 use maud::html;
 
 use crate::commands::console::{
-    Console,
-    page::Visiting,
-    server,
-    view::frame::{brand, document},
+    params::Params,
+    state::{Console, Visiting},
+    view::{
+        frame::{brand, document},
+        text::plain,
+    },
 };
 
-pub(crate) fn form(back: &str, complaint: Option<&str>) -> Response {
+pub(crate) fn form(back: &str, name: &str, complaint: Option<&str>) -> Response {
     let body = html! {
         form.card.sign-in method="post" action="/sign-in" {
             (brand())
             h1 { "Sign in to the console" }
             @if let Some(complaint) = complaint { p.notice.bad role="alert" { (complaint) } }
             input type="hidden" name="back" value=(back);
-            label { "Your name, for the history of what you do" input name="name" maxlength="60" autocomplete="username" autofocus; }
-            label { "Token" input type="password" name="token" required autocomplete="current-password"; }
+            label { "Your name, for the history of what you do" input name="name" value=(plain(name, 60)) maxlength="60" autocomplete="username" autofocus[name.is_empty()]; }
+            label { "Token" input type="password" name="token" required autocomplete="current-password" autofocus[!name.is_empty()]; }
             button.primary { "Sign in" }
         }
     };
@@ -42,7 +44,7 @@ pub(crate) async fn enter(
     if !console.access.is_locked() {
         return Redirect::to("/").into_response();
     }
-    let fields = server::form(body).await.unwrap_or_default();
+    let fields = Params::read(body).await.unwrap_or_default();
     let field = |name| fields.get(name).unwrap_or_default();
     match console
         .access
@@ -51,8 +53,8 @@ pub(crate) async fn enter(
         Ok(Some(cookie)) => {
             ([(header::SET_COOKIE, cookie)], Redirect::to(fields.back())).into_response()
         }
-        Ok(None) => form(fields.back(), Some("That is not the token.")),
-        Err(error) => form(fields.back(), Some(&error.to_string())),
+        Ok(None) => form(fields.back(), field("name"), Some("That is not the token.")),
+        Err(error) => form(fields.back(), field("name"), Some(&error.to_string())),
     }
 }
 

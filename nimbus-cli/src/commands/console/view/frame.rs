@@ -1,19 +1,14 @@
 //! What is around every page.
 
-use std::time::Duration;
-
 use maud::{DOCTYPE, Markup, html};
-use tokio::time::timeout;
 
 use super::{
+    page::{Page, Section},
     parts::credentials,
-    text::{line, number, plain},
+    report,
+    text::{compact, line, number, plain},
 };
-use crate::commands::console::{
-    actions,
-    page::{Page, Section, Visit},
-    pages::overview::Totals,
-};
+use crate::commands::console::{state::Visit, totals::Totals};
 
 /// Each with its path, its name and the outline of its icon.
 const SECTIONS: [(Section, &str, &str, &str); 5] = [
@@ -70,19 +65,14 @@ pub(crate) fn brand() -> Markup {
     html! { a.brand href="/" { img src="/icon.svg" alt="" width="26" height="26"; "Nimbus" } }
 }
 
-pub(crate) async fn around(visit: &Visit, page: &Page) -> Markup {
+/// Without `totals`, the store is down.
+pub(crate) fn around(visit: &Visit, page: &Page, totals: Option<&Totals>) -> Markup {
     let store = visit.console.store.as_ref();
-    let mut totals = Totals::default();
-    // The numbers in the navigation are not worth failing, or delaying, a page for.
-    if let Some(store) = store.filter(|_| !page.status.is_server_error())
-        && let Ok(Ok(counts)) = timeout(Duration::from_secs(2), store.counts()).await
-    {
-        totals = Totals::of(&counts);
-    }
+    let progress = visit.console.receipts.named(&visit.operator, &visit.params);
     let body = html! {
         aside {
             (brand())
-            (navigation(page.section, &totals, store.is_some()))
+            (navigation(page.section, totals.unwrap_or(&Totals::default()), store.is_some()))
             footer {
                 @if let Some(store) = store { p.store { span { "Store" } (line(store.location(), 120)) } }
                 @if visit.console.access.is_locked() {
@@ -96,18 +86,18 @@ pub(crate) async fn around(visit: &Visit, page: &Page) -> Markup {
         }
         div.column {
             div.bar {
-                @if store.is_some() {
-                    form action="/find" role="search" {
-                        input type="search" name="q" required aria-label="Find" placeholder="Find a message id, session key, conversation or type";
-                    }
+                p.notice.bad id="trouble" role="alert" hidden[totals.is_some()] {
+                    @if totals.is_none() { "The store does not answer." }
+                }
+                form action="/find" role="search" {
+                    input type="search" name="q" required aria-label="Find" placeholder="Find an id, session key, contract or error";
                 }
                 @if page.live { button id="pulse" hidden title="Pause or resume refreshing" {} }
             }
-            p.notice.bad id="trouble" role="alert" hidden {}
-            @if let Some(report) = actions::report(&visit.params) {
-                p.notice.good id="report" role="status" { (report) }
+            main id="page" data-live[page.live] data-failed[page.status.is_server_error()] {
+                @if let Some(progress) = &progress { (report::notice(progress)) }
+                (page.content)
             }
-            main id="page" data-failed[page.status.is_server_error()] { (page.content) }
         }
     };
     document(&page.title, body)
@@ -125,8 +115,8 @@ fn navigation(current: Option<Section>, totals: &Totals, has_store: bool) -> Mar
                 };
                 a href=(path) aria-current=[(current == Some(section)).then_some("page")] {
                     svg viewBox="0 0 16 16" aria-hidden="true" { path d=(icon) {} }
-                    (name)
-                    @if count > 0 { span.count { (number(count)) } }
+                    span { (name) }
+                    @if count > 0 { span.count title=(number(count)) { (compact(count)) } }
                 }
             }
         }

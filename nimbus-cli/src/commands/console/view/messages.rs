@@ -1,21 +1,35 @@
 //! Lists of messages, and the buttons that act on them.
 
 use maud::{Markup, html};
-use nimbus_core::store::{ActionKind, Summary};
+use nimbus_core::store::{ActionKind, Status, Summary};
+use nimbus_resolver::operator::FailureGroup;
 
 use super::{
-    parts::{badge, credentials, shared},
-    text::{line, plain, type_name},
-    time::moment,
+    parts::{badge, post, search_link, shared},
+    text::{line, number, plain, type_name},
+    time::{ago, moment},
 };
 use crate::commands::console::{
-    actions::{RESUBMIT, SKIP, Verb, pick},
-    page::Visit,
     params::Params,
+    state::Visit,
+    target::{RESUBMIT, SKIP, Verb, pick},
 };
+
+/// How many of the messages behind one blocker are listed.
+pub(crate) const FIRST_WAITING: usize = 10;
 
 pub(crate) fn url(message: &Summary) -> String {
     format!("/messages/{}", message.sequence)
+}
+
+/// `ChargePayment (A-1)`.
+pub(crate) fn title(message: &Summary) -> String {
+    let key = message.session.as_ref().unwrap_or(&message.message_id);
+    format!(
+        "{} ({})",
+        plain(&type_name(&message.message_type), 60),
+        plain(key, 36)
+    )
 }
 
 /// Its type's name, as a link to it.
@@ -87,11 +101,8 @@ pub(crate) fn buttons(visit: &Visit, message: &Summary) -> Markup {
             a.button href=(confirm_url(visit, SKIP, &Params::of("pick", pick(message)))) { "Skip…" }
         }
         @if message.status.allows(RESUBMIT.kind) {
-            form method="post" action="/act" {
-                (credentials(visit, &visit.here))
-                input type="hidden" name="pick" value=(pick(message));
-                button.primary name="action" value=(RESUBMIT.kind) { "Resubmit" }
-            }
+            @let request = Params::of("action", RESUBMIT.kind).with("pick", pick(message));
+            (post(visit, &visit.here, &request, html! { button.primary { "Resubmit" } }))
         }
     }
 }
@@ -108,4 +119,44 @@ pub(crate) fn bulk_buttons(visit: &Visit, search: &Params) -> Markup {
 fn confirm_url(visit: &Visit, verb: Verb, target: &Params) -> String {
     let params = target.with("action", verb.kind).with("back", &visit.here);
     params.url("/confirm")
+}
+
+/// What waits behind a blocker, in the order in which it will run.
+pub(crate) fn queue(blocker: &Summary, waiting: &[Summary]) -> Markup {
+    html! {
+        @for message in waiting {
+            div.row.waiting id={ "w" (message.sequence) } {
+                span.lead { (badge(message.status)) }
+                div.grow { (link(message)) }
+                span.dim { (moment(message.received_at)) }
+            }
+        }
+        @if waiting.len() == FIRST_WAITING {
+            @let all = Params::of("endpoint", &blocker.endpoint)
+                .with("session", blocker.session.as_deref().unwrap_or_default())
+                .with("status", Status::Deferred);
+            p.more { "These run first. " (search_link(&all, html! { "All that wait" })) }
+        }
+    }
+}
+
+/// Failures with one error.
+pub(crate) fn group(visit: &Visit, group: &FailureGroup) -> Markup {
+    let (latest, members) = (&group.latest, Params::of("group", &group.id));
+    html! {
+        div.row id={ "g" (group.id) } {
+            a.lead.total href=(members.url("/messages")) { (number(group.count)) " ×" }
+            div.grow {
+                a.pattern href=(members.url("/messages")) {
+                    @if group.pattern.is_empty() { "(no reason given)" } @else { (line(&group.pattern, 300)) }
+                }
+                div.dim {
+                    (badge(latest.status)) " " (line(&type_name(&latest.message_type), 60))
+                    " at " (line(&latest.endpoint, 40)) " · "
+                    a href=(url(latest)) { "latest: " (ago(latest.updated_at)) }
+                }
+            }
+            div.tools { (bulk_buttons(visit, &members)) }
+        }
+    }
 }

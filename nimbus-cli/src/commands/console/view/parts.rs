@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use nimbus_core::store::Status;
 
 use super::text::{hides, line, plain};
-use crate::commands::console::{page::Visit, params::Params};
+use crate::commands::console::{params::Params, state::Visit};
 
 /// Servers and proxies refuse long URLs, so a longer value is shown without a link.
 const LONGEST_IN_URL: usize = 1024;
@@ -93,7 +93,7 @@ pub(crate) fn endpoint_picker<'a>(
 ) -> Markup {
     let offered = names.into_iter().map(|name| (name, name.to_owned()));
     html! {
-        form.picker data-keep {
+        form.picker autocomplete="off" data-keep {
             (choice("endpoint", "All endpoints", offered, visit.params.get("endpoint")))
             button { "Show" }
         }
@@ -105,6 +105,22 @@ pub(crate) fn credentials(visit: &Visit, back: &str) -> Markup {
     html! {
         input type="hidden" name="key" value=(visit.operator.form_key.reveal());
         input type="hidden" name="back" value=(back);
+    }
+}
+
+pub(crate) fn hidden(fields: &Params) -> Markup {
+    html! { @for (name, value) in fields.pairs() { input type="hidden" name=(name) value=(plain(value, usize::MAX)); } }
+}
+
+/// The form of an action, around its controls.
+pub(crate) fn post(visit: &Visit, back: &str, request: &Params, controls: Markup) -> Markup {
+    html! {
+        form method="post" action="/act" autocomplete="off" {
+            (credentials(visit, back))
+            // Encoded, since a form does not carry every character of a stored name faithfully.
+            input type="hidden" name="request" value=(request.and("serial", visit.serial).encoded());
+            (controls)
+        }
     }
 }
 

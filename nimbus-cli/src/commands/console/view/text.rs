@@ -88,6 +88,15 @@ pub(crate) fn number(number: u64) -> String {
     }
 }
 
+/// A count in four characters at most: `999`, `12k`.
+pub(crate) fn compact(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        1000..1_000_000 => format!("{}k", count / 1000),
+        _ => format!("{}M", count / 1_000_000),
+    }
+}
+
 /// `1 message`, `2 messages`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!(

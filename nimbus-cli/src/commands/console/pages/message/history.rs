@@ -5,8 +5,8 @@ use nimbus_core::store::{Action, Attempt, Query, Record, Store, StoreError, Summ
 use nimbus_resolver::SqlStore;
 
 use crate::commands::console::{
-    actions::Verb,
     params::Params,
+    target::Verb,
     view::{
         messages,
         parts::{badge, search_link, tone},

@@ -9,16 +9,17 @@ use axum::{Extension, extract::Path, http::header, response::IntoResponse};
 use maud::{Markup, html};
 use nimbus_core::{
     Envelope,
-    store::{ActionKind, Query, Record, Store, StoreError, Summary},
+    store::{ActionKind, Record, Store, StoreError, Summary},
 };
 use nimbus_resolver::SqlStore;
 
-use super::sessions::{FIRST_WAITING, queue};
 use crate::commands::console::{
-    actions::select_one,
-    page::{Page, Problem, Section, Visiting},
+    problem::Problem,
+    state::Visiting,
+    target::{by_number, select_one},
     view::{
-        messages,
+        messages::{self, FIRST_WAITING, queue},
+        page::{Page, Section},
         parts::{badge, heading, shared},
         text::{block, line, type_name},
         time::ago,
@@ -29,19 +30,6 @@ use crate::commands::resolver::filter::blockers_of;
 const GONE: Problem = Problem::NotFound(
     "The store has no such message. Completed and skipped ones are dropped after its retention.",
 );
-
-pub(crate) async fn by_number(
-    store: &SqlStore,
-    number: &str,
-) -> Result<Option<Summary>, StoreError> {
-    let Ok(number) = number.parse::<u64>() else {
-        return Ok(None);
-    };
-    let mut query = Query::default();
-    (query.before, query.limit) = (Some(number.saturating_add(1)), Some(1));
-    let nearest = store.find(&query).await?.pop();
-    Ok(nearest.filter(|message| message.sequence == number))
-}
 
 async fn record(store: &SqlStore, number: &str) -> Result<Record, Problem> {
     let message = by_number(store, number).await?.ok_or(GONE)?;

@@ -1,6 +1,4 @@
-//! What a handler is given, and what it answers with.
-
-use std::sync::Arc;
+//! What a handler answers with.
 
 use axum::{
     Extension,
@@ -8,31 +6,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use maud::{Markup, html};
-use nimbus_core::store::StoreError;
 
-use super::{
-    Console,
-    access::Operator,
-    params::Params,
-    view::{parts::empty, text::line},
-};
-
-/// A request that was let in.
-#[derive(Clone)]
-pub(super) struct Visit {
-    pub console: Arc<Console>,
-    pub operator: Operator,
-    /// The query of a GET, or the form of a POST.
-    pub params: Params,
-    /// This page's own URL, to come back to.
-    pub here: String,
-}
-
-pub(super) type Visiting = Extension<Visit>;
+use super::{parts::empty, text::line};
+use crate::commands::console::problem::Problem;
 
 /// An entry of the navigation.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Section {
+pub(crate) enum Section {
     Overview,
     Failures,
     Sessions,
@@ -42,7 +22,7 @@ pub(super) enum Section {
 
 /// The content of a page. The server puts the frame around it.
 #[derive(Clone)]
-pub(super) struct Page {
+pub(crate) struct Page {
     pub section: Option<Section>,
     pub title: String,
     pub content: Markup,
@@ -52,7 +32,7 @@ pub(super) struct Page {
 }
 
 impl Page {
-    pub(super) fn live(section: Section, title: impl Into<String>, content: Markup) -> Self {
+    pub(crate) fn live(section: Section, title: impl Into<String>, content: Markup) -> Self {
         Self {
             section: Some(section),
             live: true,
@@ -60,7 +40,7 @@ impl Page {
         }
     }
 
-    pub(super) fn still(title: impl Into<String>, content: Markup) -> Self {
+    pub(crate) fn still(title: impl Into<String>, content: Markup) -> Self {
         Self {
             section: None,
             title: title.into(),
@@ -74,25 +54,6 @@ impl Page {
 impl IntoResponse for Page {
     fn into_response(self) -> Response {
         (self.status, Extension(self)).into_response()
-    }
-}
-
-/// Why there is no page.
-pub(super) enum Problem {
-    BadRequest(String),
-    Forged,
-    NotFound(&'static str),
-    /// The messages are no longer as the operator saw them. It holds the page to look at again.
-    Stale(String),
-    NoStore,
-    StoreDown(String),
-    /// The store failed in the middle of an action.
-    Interrupted(String),
-}
-
-impl From<StoreError> for Problem {
-    fn from(error: StoreError) -> Self {
-        Self::StoreDown(error.to_string())
     }
 }
 
@@ -114,7 +75,7 @@ impl From<Problem> for Page {
             Problem::Stale(again) => (
                 StatusCode::CONFLICT,
                 "Nothing was changed",
-                html! { "The messages have changed since you looked: this was done already, or someone else was first. " a href=(again) { "Look again" } },
+                html! { "This has changed since you looked: it was done already, or someone else was first. " a href=(again) { "Look again" } },
             ),
             Problem::NoStore => (
                 StatusCode::NOT_FOUND,
@@ -126,22 +87,11 @@ impl From<Problem> for Page {
                 "The store does not answer",
                 html! { "This page comes back by itself when the store does." code.cause { (line(&why, 500)) } },
             ),
-            Problem::Interrupted(why) => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "The store failed during the action",
-                html! { "Some messages may have been changed. When the store is back, do the same again for those that are left." code.cause { (line(&why, 500)) } },
-            ),
         };
         Self {
             status,
             live,
             ..Self::still(title, html! { section.card { (empty(title, advice)) } })
         }
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        Page::from(self).into_response()
     }
 }

@@ -1,0 +1,61 @@
+//! What the pages of the catalog share.
+
+use maud::{Markup, html};
+use nimbus_core::__tooling::{Flow, Party};
+use nimbus_core::catalog::{Kind, Severity, Violation};
+
+use super::text::{block, line};
+use crate::commands::{
+    console::{catalog::party_name, params::Params},
+    list::manner,
+};
+
+const MOST_VIOLATIONS: usize = 200;
+
+pub(crate) fn violations<'a>(all: impl Iterator<Item = &'a Violation>) -> Markup {
+    let all = Vec::from_iter(all);
+    html! {
+        @if !all.is_empty() {
+            section.card id="violations" {
+                header { h2 { "Violations" } }
+                @for violation in all.iter().take(MOST_VIOLATIONS) {
+                    @let is_error = violation.severity == Severity::Error;
+                    details open[is_error] {
+                        summary {
+                            span.badge.(if is_error { "bad" } else { "held" }) { (violation.severity) } " "
+                            (line(&violation.message, 300)) " " code.dim { (violation.rule) }
+                        }
+                        (block(violation.to_string().split_once('\n').unwrap_or_default().1, 8000))
+                    }
+                }
+                @if all.len() > MOST_VIOLATIONS { p.more { code { "nb check" } " prints the other " (all.len() - MOST_VIOLATIONS) "." } }
+            }
+        }
+    }
+}
+
+pub(crate) fn consumers(flow: &Flow<'_>) -> Markup {
+    let owners = flow.consumers.iter().filter(|each| !each.draining).count();
+    html! {
+        @match (flow.kind, owners) {
+            (Kind::Command, 0) => span.badge.held { "No owner in this catalog" },
+            (Kind::Command, 2..) => span.badge.bad { (owners) " consumers" },
+            (Kind::Event, 0) => span.dim { "None" },
+            _ => {},
+        }
+        (parties(&flow.consumers))
+    }
+}
+
+pub(crate) fn parties(parties: &[Party<'_>]) -> Markup {
+    html! {
+        @for party in parties {
+            div.party title=(party.location) {
+                a href=(Params::of("endpoint", party_name(party)).url("/catalog")) { (line(party_name(party), 120)) }
+                @if let Some(function) = party.function { " " span.dim.mono { (line(function, 200)) } }
+                @if party.external { " " span.tag.quiet { "external" } }
+                @if let Some(manner) = manner(party) { " " span.tag.quiet { (line(&manner, 80)) } }
+            }
+        }
+    }
+}
