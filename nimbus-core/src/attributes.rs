@@ -131,3 +131,28 @@ pub use nimbus_macros::endpoint;
 /// async fn charge_again() {}
 /// ```
 pub use nimbus_macros::consumes;
+
+/// Says which endpoints this program runs. It goes in a binary's `main.rs`.
+///
+/// The program's bus then hosts these, and not every endpoint that it happens to link. Once one
+/// program of a workspace has this line, `nb check` holds that each endpoint with handlers has
+/// exactly one program, which links all of its handlers.
+///
+/// ```standalone_crate
+/// # use nimbus_core::endpoint;
+/// #[endpoint]
+/// pub struct Billing;
+///
+/// nimbus_core::hosts!(Billing);
+/// # assert_eq!(nimbus_core::catalog::Catalog::collect().programs[0].hosts[0].endpoint, "billing");
+/// ```
+///
+/// | Written | Meaning |
+/// |---|---|
+/// | `hosts!();` | The program only sends. |
+/// | `shared(A, B)` | It runs these beside the program that owns them, as an all-in-one build does. |
+/// | `crate = path` | Where `nimbus-core` is, if it is not a direct dependency. |
+///
+/// Several lines add up, so one can stand under a `#[cfg]`. The line also brings the workspace's
+/// `deny` and `allow` to the check at start-up.
+pub use nimbus_macros::hosts;

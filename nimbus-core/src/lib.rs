@@ -33,7 +33,7 @@ mod fault;
 pub use fault::{ExceptionInfo, Fault};
 
 mod attributes;
-pub use attributes::{command, consumes, endpoint, event, payload};
+pub use attributes::{command, consumes, endpoint, event, hosts, payload};
 
 #[doc(hidden)]
 mod registry;

@@ -12,7 +12,7 @@ pub use crate::contract::gate::{
     Counted, HasExactlyOneConsumer, a_command_must_have_exactly_one_consumer,
 };
 pub use crate::contract::{Bodies, Contract, Hostable, Received, ReplyBody, Responder, Site};
-pub use crate::registry::{Consumes, Declared, Handler, Service};
+pub use crate::registry::{Consumes, Declared, Handler, Program, Service};
 
 /// For `#[payload]` and the bodies of messages.
 pub mod wire {
@@ -60,6 +60,14 @@ pub const fn only_session_key(keys: &[&'static str]) -> Option<&'static str> {
         "a message has one `#[session_key]`, and this build enables several"
     );
     keys.first().copied()
+}
+
+/// Whether a module is in the crate of this name. A library's doctest is not in the library.
+pub const fn is_in_crate(module: &str, name: &str) -> bool {
+    match module.as_bytes().split_at_checked(name.len()) {
+        Some((start, [] | [b':', ..])) => start.eq_ignore_ascii_case(name.as_bytes()),
+        _ => false,
+    }
 }
 
 #[cfg(feature = "bus")]

@@ -3,12 +3,13 @@
 //! Each module here gives all that is `pub` in the private module of that name.
 
 pub use crate::catalog::flow::{Flow, Party};
+pub use crate::catalog::programs::inferred_program;
 pub use crate::contract::with_bases;
 pub use crate::wire::schema::schema_of;
 
 pub mod build {
     pub use crate::build::{
-        contract_lock::*, coverage::*, error::*, package::*, settings::*, workspace::*,
+        contract_lock::*, coverage::*, error::*, hosting::*, package::*, settings::*, workspace::*,
     };
 }
 

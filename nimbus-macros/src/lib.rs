@@ -11,6 +11,7 @@ mod errors;
 mod field_hints;
 mod gate;
 mod handler;
+mod hosts;
 mod identity;
 mod message;
 mod options;
@@ -44,6 +45,11 @@ pub fn endpoint(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn consumes(options: TokenStream, item: TokenStream) -> TokenStream {
     handler::expand(options.into(), item.into()).into()
+}
+
+#[proc_macro]
+pub fn hosts(input: TokenStream) -> TokenStream {
+    hosts::expand(input.into()).into()
 }
 
 #[doc(hidden)]

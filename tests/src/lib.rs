@@ -1,6 +1,7 @@
 //! What the integration tests share.
 
 pub mod fixture;
+pub mod log;
 pub mod proxy;
 pub mod rabbitmq;
 

@@ -100,6 +100,20 @@ fn the_tutorial_prints_what_it_says_and_its_tests_pass() {
 }
 
 #[test]
+fn start_up_follows_the_workspaces_deny_and_allow() {
+    let unheard = "#[event] struct CardExpired;";
+    let project = program("denied", &(block("docs/tutorial.md", "rust") + unheard));
+    let manifest = fs::read_to_string(project.root.join("Cargo.toml")).unwrap();
+    let run_with = |settings: &str| {
+        let table = format!("\n[workspace.metadata.nimbus]\ndeny = ['advice']\n{settings}");
+        project.write("Cargo.toml", &(manifest.clone() + &table));
+        project.cargo("run")
+    };
+    run_with("").exits(1).says("error[unconsumed-event]");
+    run_with("allow = ['unconsumed-event']").exits(0);
+}
+
+#[test]
 fn a_failure_in_the_readmes_program_is_not_silent() {
     let failing = r#"Err(ctx.permanent("no \x1b[1mfunds").into())"#;
     let source = block("README.md", "rust,standalone_crate").replacen("Ok(())", failing, 1);

@@ -8,6 +8,13 @@ use std::process::ExitCode;
 
 use nimbus_core::Result;
 
+// One binary for brevity: each of its processes picks one of these.
+nimbus_core::hosts!(
+    shop_ordering::Ordering,
+    shop_inventory::Inventory,
+    shop_billing::Billing
+);
+
 const USAGE: &str =
     "usage: shop-rabbitmq amqp://USER:PASSWORD@HOST:PORT/VHOST (or set NIMBUS_BROKER)";
 

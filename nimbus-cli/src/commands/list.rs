@@ -2,6 +2,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, ensure};
 use nimbus_core::__tooling::{Flow, Party};
+use nimbus_core::catalog::ProgramEntry;
 use serde_json::json;
 
 use crate::{
@@ -12,7 +13,8 @@ use crate::{
 
 /// List the commands and events, with who sends and who consumes each
 ///
-/// The senders are those that list the message in a `produces(...)`.
+/// The senders are those that list the message in a `produces(...)`. The programs are those
+/// that have a `hosts!`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -50,7 +52,12 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
         });
     }
     flows.sort_by_key(|flow| (flow.kind, flow.name));
-    args.output.print(&json!({ "messages": flows }), || {
+    let mut programs = catalog.programs.clone();
+    if let Some(name) = &args.endpoint {
+        programs.retain(|each| each.hosts.iter().any(|host| host.endpoint == *name));
+    }
+    let list = json!({ "messages": flows, "programs": programs });
+    args.output.print(&list, || {
         let rows = flows.iter().zip(titles(&flows)).map(|(flow, title)| {
             let senders: BTreeSet<_> = flow.senders.iter().map(describe).collect();
             let consumers = joined(flow.consumers.iter().map(describe));
@@ -60,9 +67,24 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
             };
             [flow.kind.to_string(), title, joined(senders), consumers]
         });
-        output::table(["KIND", "MESSAGE", "SENT BY", "CONSUMED BY"], rows)
+        let messages = output::table(["KIND", "MESSAGE", "SENT BY", "CONSUMED BY"], rows);
+        match programs.is_empty() {
+            true => messages,
+            false => format!("{}\n\n{}", messages.trim_end(), hosting(&programs)),
+        }
     })?;
     Ok(Exit::Fine)
+}
+
+fn hosting(programs: &[ProgramEntry]) -> String {
+    let rows = programs.iter().map(|program| {
+        let hosts = program.hosts.iter().map(|host| match host.shared {
+            true => format!("{} (shared)", host.endpoint),
+            false => host.endpoint.clone(),
+        });
+        [program.name.clone(), joined(hosts)]
+    });
+    output::table(["PROGRAM", "HOSTS"], rows)
 }
 
 /// Each message's name, with its namespace where another has the same name.

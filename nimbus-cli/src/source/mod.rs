@@ -18,10 +18,10 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use nimbus_core::__tooling::build::Workspace;
+use nimbus_core::__tooling::build::{Workspace, unhosted_endpoints};
 use nimbus_core::catalog::{Catalog, Report};
 
-use self::{cargo::CargoOptions, survey::Unlinked};
+use self::{cargo::CargoOptions, survey::Gaps};
 use crate::files;
 
 // The options that choose a catalog, to flatten into a command's arguments, last.
@@ -45,7 +45,7 @@ pub(crate) struct CatalogSource {
     #[arg(skip)]
     workspace: OnceLock<Option<Workspace>>,
     #[arg(skip)]
-    unlinked: OnceLock<Vec<Unlinked>>,
+    gaps: OnceLock<Gaps>,
 }
 
 impl CatalogSource {
@@ -69,7 +69,7 @@ impl CatalogSource {
                 workspace.root.display()
             );
             catalog = survey.catalog;
-            self.unlinked.get_or_init(|| survey.unlinked);
+            self.gaps.get_or_init(|| survey.gaps);
         }
         for part in imported {
             catalog.merge(part);
@@ -108,15 +108,21 @@ impl CatalogSource {
 
     /// Runs the rules on what [`load`](Self::load) gave, as `--partial` and the workspace say.
     pub(crate) fn validate(&self, catalog: &Catalog) -> Report {
+        let mut catalog = catalog.clone();
+        let gaps = self.gaps.get().into_iter();
+        let inferred = gaps.clone().flat_map(|gaps| &gaps.inferred);
+        catalog.programs.extend(inferred.cloned());
         let mut report = if self.partial {
             catalog.validate_partial()
         } else {
             catalog.validate()
         };
         if let Some(Some(workspace)) = self.workspace.get() {
-            for unlinked in self.unlinked.get().into_iter().flatten() {
+            for unlinked in gaps.flat_map(|gaps| &gaps.unlinked) {
                 unlinked.add_to(&mut report, workspace);
             }
+            let is_whole_system = !self.partial && self.catalogs.is_empty();
+            unhosted_endpoints(&mut report, workspace, &catalog, is_whole_system);
             workspace.settings.apply(&mut report);
         }
         report

@@ -12,7 +12,8 @@ use nimbus_core::__tooling::build::{
     Package, Target, Workspace, unhosted_library, unlinked_library,
 };
 use nimbus_core::__tooling::evolution::View;
-use nimbus_core::catalog::{Catalog, Report};
+use nimbus_core::__tooling::inferred_program;
+use nimbus_core::catalog::{Catalog, ProgramEntry, Report};
 
 use super::{
     cargo::{Built, CargoOptions},
@@ -24,7 +25,15 @@ pub(super) struct Survey {
     /// How many members use Nimbus.
     pub packages: usize,
     pub catalog: Catalog,
+    pub gaps: Gaps,
+}
+
+/// What the rules need to know beyond the catalog.
+#[derive(Debug, Default)]
+pub(super) struct Gaps {
     pub unlinked: Vec<Unlinked>,
+    /// The binaries that have no `hosts!`.
+    pub inferred: Vec<ProgramEntry>,
 }
 
 /// A package whose library has handlers that a program lacks.
@@ -90,7 +99,11 @@ pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> 
     let mut linked = BTreeSet::new();
     // Handlers, by whether the program that has them is of their own package.
     let (mut at_home, mut away) = (BTreeSet::new(), BTreeSet::new());
-    for (&(package, _), catalog) in binaries.iter().zip(catalogs(&binaries, &built)?) {
+    for (&(package, binary), catalog) in binaries.iter().zip(catalogs(&binaries, &built)?) {
+        if catalog.programs.is_empty() {
+            let program = inferred_program(&binary.name, workspace.location_of(package), &catalog);
+            survey.gaps.inferred.push(program);
+        }
         let seen = View::packages_of(&catalog);
         if !seen.is_empty() {
             programs.push(package);
@@ -114,10 +127,13 @@ pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> 
     let with_programs = missed
         .into_iter()
         .filter(|&name| programs.iter().any(|each| each.name == *name));
-    survey.unlinked.extend(with_programs.map(|name| Unlinked {
-        library: name.clone(),
-        gap: Gap::NotInItsOwnProgram,
-    }));
+    survey
+        .gaps
+        .unlinked
+        .extend(with_programs.map(|name| Unlinked {
+            library: name.clone(),
+            gap: Gap::NotInItsOwnProgram,
+        }));
 
     let mut libraries = subjects(Target::is_library);
     libraries.retain(|(package, _)| !linked.contains(&package.name));
@@ -130,7 +146,7 @@ pub(super) fn of(workspace: &Workspace, cargo: &CargoOptions) -> Result<Survey> 
             .any(|each| each.location.package == package.name);
         if has_handlers && package.library() == Some(target) && !programs.is_empty() {
             let program = programs.iter().find(|each| each.can_name(&package.name));
-            survey.unlinked.push(Unlinked {
+            survey.gaps.unlinked.push(Unlinked {
                 library: package.name.clone(),
                 gap: program.map_or(Gap::NoProgram, |each| Gap::NeverNamedBy(each.name.clone())),
             });

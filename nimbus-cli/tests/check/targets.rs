@@ -57,7 +57,9 @@ fn a_handler_that_several_targets_hold_is_one() {
         "crates/billing/src/bin/replica.rs",
         &format!("#[path = \"../shared.rs\"] mod shared; {MAIN}"),
     );
-    nb(&fixture, "check").exits(0).says(ONE);
+    nb(&fixture, "check --allow unclear-hosting")
+        .exits(0)
+        .says(ONE);
 }
 
 #[test]

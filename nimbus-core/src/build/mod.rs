@@ -4,6 +4,7 @@
 pub(crate) mod contract_lock;
 pub(crate) mod coverage;
 pub(crate) mod error;
+pub(crate) mod hosting;
 mod lockfile;
 pub(crate) mod package;
 pub(crate) mod settings;

@@ -14,9 +14,9 @@ use crate::catalog::{Report, Rule, Severity};
 #[derive(Debug, Default)]
 pub struct Settings {
     /// Packages that are not a part of the system.
-    pub(super) exclude: BTreeSet<String>,
+    pub(crate) exclude: BTreeSet<String>,
     /// Packages that the build step and the test need not link.
-    pub(super) leave_to_nb: BTreeSet<String>,
+    pub(crate) leave_to_nb: BTreeSet<String>,
     pub allow: Vec<&'static Rule>,
     pub deny: Vec<&'static Rule>,
 }
@@ -93,9 +93,9 @@ impl Settings {
     }
 
     /// The advice that these ids name. `advice` names all of it.
-    pub fn advice(ids: &[String]) -> Result<Vec<&'static Rule>, String> {
+    pub fn advice(ids: &[impl AsRef<str>]) -> Result<Vec<&'static Rule>, String> {
         let mut rules = Vec::new();
-        for id in ids {
+        for id in ids.iter().map(AsRef::as_ref) {
             match Rule::find(id) {
                 Some(rule) if rule.severity == Severity::Advice => rules.push(rule),
                 _ if id == "advice" => rules.extend(Rule::advice()),

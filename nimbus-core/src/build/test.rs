@@ -3,9 +3,9 @@
 use std::{env, path::PathBuf};
 
 use super::contract_lock::compare_with_lock;
-use super::coverage;
 use super::error::WorkspaceError;
 use super::workspace::Workspace;
+use super::{coverage, hosting};
 use crate::{
     catalog::{Catalog, Report},
     evolution::View,
@@ -29,7 +29,8 @@ use crate::{
 /// ```
 ///
 /// The test also fails if a workspace member that its package depends on uses Nimbus but is not
-/// linked, or if a contract breaks what the workspace's `nimbus.lock` records.
+/// linked, if its program's [`hosts!`](crate::hosts) leaves out handlers that no other program
+/// could run, or if a contract breaks what the workspace's `nimbus.lock` records.
 /// It reads the same `[workspace.metadata.nimbus]` as [`build::check`](crate::build::check),
 /// so it needs Cargo and the source tree when it runs.
 #[macro_export]
@@ -94,6 +95,7 @@ impl TestGate {
             self.is_integration_test,
             &registry::packages(),
         )?);
+        report.add(hosting::of_test(&workspace, &catalog));
         let packages = View::packages_of(&catalog);
         let view = if self.partial {
             View::Part

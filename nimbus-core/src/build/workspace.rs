@@ -148,7 +148,7 @@ impl Workspace {
     }
 
     /// A member's manifest, for a report.
-    pub(super) fn location_of(&self, member: &Package) -> Location {
+    pub fn location_of(&self, member: &Package) -> Location {
         let path = &member.manifest_path;
         let path = path.strip_prefix(&self.root).unwrap_or(path);
         Location::new(&member.name, path.to_string_lossy().replace('\\', "/"), 0)

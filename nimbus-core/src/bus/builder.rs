@@ -82,7 +82,8 @@ impl BusBuilder {
     }
 
     /// Hosts this endpoint, and no others but those named in further calls. By default a process
-    /// hosts every endpoint that it links.
+    /// hosts what its [`hosts!`](crate::hosts) lists, and without one every endpoint that it links.
+    /// On a broker, naming an endpoint that `hosts!` leaves out is an error at start-up.
     pub fn host<E: Endpoint>(mut self) -> Self {
         self.hosts.insert(E::NAME);
         self

@@ -8,6 +8,7 @@ pub(crate) mod dispatch;
 mod endpoint;
 mod error;
 mod handle;
+mod hosting;
 mod middleware;
 mod options;
 mod requests;

@@ -1,12 +1,12 @@
 //! The start-up gate, and the wiring of a bus that passes it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::dispatch::{self, Handler};
 use super::endpoint::{self, Contracts, Hosted, HostedHandler, Settings};
 use super::handle::Running;
+use super::hosting::{self, Hosting};
 use super::requests::Requests;
 use super::shared::Shared;
 use super::{Bus, BusBuilder, Error, clock};
@@ -16,9 +16,6 @@ use crate::topology::Topology;
 use crate::transport::InMemory;
 
 const PRUNE_EVERY: Duration = Duration::from_secs(60);
-
-/// The handlers of each hosted endpoint.
-type Hosting = BTreeMap<String, Vec<&'static Handler>>;
 
 pub(crate) async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
     let transport = builder
@@ -32,15 +29,16 @@ pub(crate) async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
 
     let catalog = Catalog::collect();
     let partial = builder.partial || transport.is_durable();
-    let report = if partial {
+    let mut report = if partial {
         catalog.validate_partial()
     } else {
         catalog.validate()
     };
+    hosting::apply_settings(&mut report)?;
     if report.has_errors() {
         return Err(Error::Catalog(report));
     }
-    let hosting = hosting(&builder);
+    let hosting = hosting::chosen(&builder);
     let mut topology = Topology::plan(&catalog);
     topology
         .queues
@@ -54,9 +52,14 @@ pub(crate) async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
     if transport.is_durable() && !store.is_durable() {
         problems.extend(keyed_without_store(&topology));
     }
+    if transport.is_durable() {
+        problems.extend(hosting::undeclared(&hosting));
+    }
     if !problems.is_empty() {
         return Err(Error::Setup(problems.join("\n\nAlso, ")));
     }
+
+    hosting::log(&hosting);
 
     let address = transport.address("");
     let shared = Arc::new(Shared {
@@ -161,21 +164,6 @@ async fn prune(store: Arc<dyn Store>) {
         }
         tokio::time::sleep(PRUNE_EVERY).await;
     }
-}
-
-fn hosting(builder: &BusBuilder) -> Hosting {
-    let hosts_all = builder.hosts.is_empty() && builder.sends_as.is_none();
-    let mut hosting = Hosting::new();
-    for (endpoint, handler) in dispatch::handlers() {
-        if let Some(name) = endpoint.filter(|name| hosts_all || builder.hosts.contains(&**name)) {
-            hosting.entry(name).or_default().push(handler);
-        }
-    }
-    // An endpoint may only send, and have no handler.
-    for &name in &builder.hosts {
-        hosting.entry(name.to_owned()).or_default();
-    }
-    hosting
 }
 
 fn is_named(handler: &Handler, name: &str) -> bool {

@@ -2,7 +2,8 @@
 //! what has no method here is set by assignment.
 
 use super::{
-    Catalog, ConsumerEntry, EndpointEntry, Kind, Location, MessageEntry, ReplyEntry, Schema,
+    Catalog, ConsumerEntry, EndpointEntry, HostEntry, Kind, Location, MessageEntry, ProgramEntry,
+    ReplyEntry, Schema,
 };
 
 impl Catalog {
@@ -29,6 +30,13 @@ impl Catalog {
     #[must_use]
     pub fn with_consumer(mut self, consumer: ConsumerEntry) -> Self {
         self.consumers.push(consumer);
+        self
+    }
+
+    /// Adds a program.
+    #[must_use]
+    pub fn with_program(mut self, program: ProgramEntry) -> Self {
+        self.programs.push(program);
         self
     }
 }
@@ -160,6 +168,44 @@ impl ConsumerEntry {
     #[must_use]
     pub fn at(self, location: Location) -> Self {
         Self { location, ..self }
+    }
+}
+
+impl ProgramEntry {
+    /// A program that hosts nothing.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds an endpoint that it runs.
+    #[must_use]
+    pub fn hosting(mut self, host: HostEntry) -> Self {
+        self.hosts.push(host);
+        self
+    }
+
+    /// Sets where it is declared.
+    #[must_use]
+    pub fn at(self, location: Location) -> Self {
+        Self { location, ..self }
+    }
+}
+
+impl HostEntry {
+    /// An endpoint, with the handlers that it has in `linked`.
+    pub fn linking(endpoint: &str, linked: &Catalog) -> Self {
+        let handlers = linked.consumers.iter();
+        let handlers = handlers.filter(|each| each.endpoint.as_deref() == Some(endpoint));
+        Self {
+            endpoint: endpoint.to_owned(),
+            shared: false,
+            handlers: handlers
+                .map(|each| (each.function.clone(), each.location.clone()))
+                .collect(),
+        }
     }
 }
 

@@ -72,6 +72,16 @@ impl<'a> Index<'a> {
         self.by_urn.get(&urn.to_lowercase()).copied()
     }
 
+    /// An endpoint's struct as its own module spells it, for code in a suggested fix.
+    pub(super) fn type_of_endpoint(&self, name: &str) -> &'a str {
+        let declared = self.endpoints.get(name).into_iter();
+        let mut paths = declared
+            .flat_map(|each| &each.real)
+            .flat_map(|each| &each.rust_type);
+        let short = paths.next().and_then(|path| path.rsplit("::").next());
+        short.unwrap_or("TheEndpoint")
+    }
+
     /// The contract, then each base at any depth, once. Safe on a cycle.
     pub(super) fn identities(&self, id: ContractId) -> Vec<ContractId> {
         with_bases(id, |id| id, |id| self.contracts[id].bases.iter().copied())

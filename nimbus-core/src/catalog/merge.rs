@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, hash::Hash};
 
-use super::{Catalog, ConsumerEntry, EndpointEntry, Location, MessageEntry};
+use super::{Catalog, ConsumerEntry, EndpointEntry, Location, MessageEntry, ProgramEntry};
 
 impl Catalog {
     /// Puts the entries, and the lists of URNs inside them, in their stable order.
@@ -23,6 +23,13 @@ impl Catalog {
             tidy(&mut consumer.consumes);
             tidy(&mut consumer.produces);
         }
+        for program in &mut self.programs {
+            // Where an endpoint is listed both ways, the program owns it.
+            (program.hosts).sort_by(|a, b| (&a.endpoint, a.shared).cmp(&(&b.endpoint, b.shared)));
+            program.hosts.dedup_by(|a, b| a.endpoint == b.endpoint);
+            (program.hosts.iter_mut()).for_each(|host| host.handlers.sort());
+        }
+        self.programs.sort_by(|a, b| a.order().cmp(&b.order()));
         self.messages.sort_by(|a, b| a.order().cmp(&b.order()));
         self.endpoints.sort_by(|a, b| a.order().cmp(&b.order()));
         self.consumers.sort_by(|a, b| a.order().cmp(&b.order()));
@@ -34,6 +41,7 @@ impl Catalog {
         absorb(&mut self.messages, other.messages);
         absorb(&mut self.endpoints, other.endpoints);
         absorb(&mut self.consumers, other.consumers);
+        absorb(&mut self.programs, other.programs);
         self.sort();
     }
 
@@ -54,7 +62,11 @@ impl Catalog {
         let messages = self.messages.iter_mut().map(|each| &mut each.location);
         let endpoints = self.endpoints.iter_mut().map(|each| &mut each.location);
         let consumers = self.consumers.iter_mut().map(|each| &mut each.location);
-        messages.chain(endpoints).chain(consumers)
+        let programs = self.programs.iter_mut().flat_map(|program| {
+            let handlers = program.hosts.iter_mut().flat_map(|host| &mut host.handlers);
+            handlers.map(|(_, at)| at).chain([&mut program.location])
+        });
+        messages.chain(endpoints).chain(consumers).chain(programs)
     }
 }
 
@@ -158,8 +170,26 @@ impl Entry for ConsumerEntry {
     }
 }
 
+impl Entry for ProgramEntry {
+    fn order(&self) -> impl Ord {
+        (&self.name, &self.location.origin, &self.location)
+    }
+
+    fn key(&self) -> impl Hash + Eq + use<> {
+        (self.name.clone(), self.location.package.clone())
+    }
+
+    fn same(&self, _: &Self) -> bool {
+        true
+    }
+
+    fn unite(&mut self, other: Self) {
+        self.hosts.extend(other.hosts);
+    }
+}
+
 /// Whether two Rust paths with their locations are one item of source code.
-fn same_item((a, at_a): (&str, &Location), (b, at_b): (&str, &Location)) -> bool {
+pub(super) fn same_item((a, at_a): (&str, &Location), (b, at_b): (&str, &Location)) -> bool {
     if at_a.origin == at_b.origin {
         // Two binaries can compile one module, each under its own crate name.
         return at_a == at_b && within_crate(a) == within_crate(b);

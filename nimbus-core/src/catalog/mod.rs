@@ -23,11 +23,14 @@ pub(crate) mod flow;
 mod index;
 mod merge;
 mod model;
+pub(crate) mod programs;
 mod report;
 pub(crate) mod rules;
 
 pub use export::ImportError;
-pub use model::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry, ReplyEntry};
+pub use model::{
+    Catalog, ConsumerEntry, EndpointEntry, HostEntry, MessageEntry, ProgramEntry, ReplyEntry,
+};
 pub use report::{Report, Severity, Site, Violation};
 pub use rules::Rule;
 

@@ -15,6 +15,9 @@ pub struct Catalog {
     pub endpoints: Vec<EndpointEntry>,
     /// Handlers, by endpoint and function.
     pub consumers: Vec<ConsumerEntry>,
+    /// The binaries that say what they run with [`hosts!`](crate::hosts), by name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<ProgramEntry>,
 }
 
 /// A command or an event.
@@ -110,4 +113,31 @@ pub struct ConsumerEntry {
     pub draining: bool,
     /// Where it is declared.
     pub location: Location,
+}
+
+/// A binary, with the endpoints that it runs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ProgramEntry {
+    /// The binary's name.
+    pub name: String,
+    /// What it runs, by endpoint.
+    pub hosts: Vec<HostEntry>,
+    /// Where its `hosts!` is.
+    pub location: Location,
+    /// Whether it has no `hosts!`, so that `hosts` is only what it links.
+    #[serde(skip)]
+    pub(crate) inferred: bool,
+}
+
+/// One endpoint, as one program runs it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HostEntry {
+    /// The endpoint's name.
+    pub endpoint: String,
+    /// Whether the program runs it beside the one that owns it.
+    pub shared: bool,
+    /// The endpoint's handlers that the program links: each one's function, and where it is.
+    pub handlers: Vec<(String, Location)>,
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Service;
-use crate::catalog::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry, ReplyEntry};
+use crate::catalog::{
+    Catalog, ConsumerEntry, EndpointEntry, HostEntry, MessageEntry, ProgramEntry, ReplyEntry,
+};
 use crate::contract::Contract;
 use crate::wire::schema::schemas_from;
 
@@ -52,6 +54,14 @@ impl Catalog {
             });
         }
         catalog.endpoints.extend(implicit.into_values());
+        if let lines @ [first, ..] = &super::programs()[..] {
+            let mut program = ProgramEntry::new(first.name).at(first.site.location());
+            for &(endpoint, shared) in lines.iter().flat_map(|line| line.hosts) {
+                let host = HostEntry::linking(endpoint, &catalog);
+                program.hosts.push(HostEntry { shared, ..host });
+            }
+            catalog.programs.push(program);
+        }
         catalog.sort();
         catalog
     }

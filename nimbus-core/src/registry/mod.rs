@@ -41,6 +41,20 @@ pub struct Handler {
 #[derive(Debug)]
 pub struct Consumes(pub &'static Handler);
 
+/// A `hosts!`.
+#[derive(Debug)]
+pub struct Program {
+    /// The binary's name.
+    pub name: &'static str,
+    /// Each endpoint's name, and whether it is `shared`.
+    pub hosts: &'static [(&'static str, bool)],
+    /// From `[workspace.metadata.nimbus]`.
+    pub allow: &'static [&'static str],
+    pub deny: &'static [&'static str],
+    pub site: Site,
+}
+
+inventory::collect!(Program);
 inventory::collect!(Declared);
 inventory::collect!(Service);
 inventory::collect!(Consumes);
@@ -102,6 +116,13 @@ pub(crate) fn handlers() -> Vec<(Option<String>, &'static Handler)> {
     handlers
         .sort_by_cached_key(|(endpoint, each)| (endpoint.clone(), each.function, each.location()));
     handlers
+}
+
+/// This program's `hosts!` lines.
+pub(crate) fn programs() -> Vec<&'static Program> {
+    let mut lines = Vec::from_iter(inventory::iter::<Program>);
+    lines.sort_by_key(|each| (each.site.file, each.site.line));
+    lines
 }
 
 /// The packages that registered a message, an endpoint or a handler.

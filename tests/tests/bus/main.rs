@@ -4,6 +4,7 @@ mod delivery;
 mod durable;
 mod envelopes;
 mod failures;
+mod forgotten;
 mod harness;
 mod in_place;
 mod lifecycle;

@@ -1,4 +1,4 @@
-use nimbus_core::catalog::{Catalog, EndpointEntry, Location, ReplyEntry};
+use nimbus_core::catalog::{Catalog, EndpointEntry, HostEntry, Location, ProgramEntry, ReplyEntry};
 use serde_json::json;
 
 use crate::{body, catalog, command, event, handler};
@@ -27,6 +27,26 @@ fn sample() -> Catalog {
 fn version_1_still_opens_and_is_what_is_written() {
     assert_eq!(Catalog::from_json(VERSION_1.as_bytes()).unwrap(), sample());
     assert_eq!(sample().to_json(), VERSION_1.replace("\r\n", "\n"));
+}
+
+#[test]
+fn programs_are_a_part_of_version_1() {
+    let mut catalog = sample();
+    let program = ProgramEntry::new("billing")
+        .hosting(HostEntry::linking("billing", &catalog))
+        .at(Location::new("billing", "billing/src/main.rs", 2));
+    catalog.programs.push(program);
+    let programs = r#""programs": [{
+        "name": "billing",
+        "hosts": [{ "endpoint": "billing", "shared": false, "handlers": [
+            ["billing::charge", { "package": "billing", "file": "billing/src/lib.rs", "line": 7 }]
+        ] }],
+        "location": { "package": "billing", "file": "billing/src/main.rs", "line": 2 }
+    }], "messages""#;
+    let saved = VERSION_1.replacen("\"messages\"", programs, 1);
+    assert_eq!(Catalog::from_json(saved.as_bytes()).unwrap(), catalog);
+    let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+    assert_eq!(json(&catalog.to_json()), json(&saved));
 }
 
 #[test]

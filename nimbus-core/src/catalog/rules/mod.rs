@@ -13,13 +13,17 @@ mod external_mismatch;
 mod imperative_event;
 mod incompatible_contract;
 mod invalid_session_key;
+mod missing_handlers;
 mod multiple_consumers;
+mod multiple_hosts;
 mod no_consumer;
 pub(crate) mod outdated_lock;
 mod past_tense_command;
 mod reply_clash;
 mod topic_is_endpoint;
+mod unclear_hosting;
 mod unconsumed_event;
+pub(crate) mod unhosted_endpoint;
 pub(crate) mod unhosted_handlers;
 mod unknown_advice;
 mod unknown_message;
@@ -61,6 +65,9 @@ static ALL: &[&Rule] = &[
     &duplicate_topic::RULE,
     &duplicate_endpoint::RULE,
     &ambiguous_endpoint::RULE,
+    &unhosted_endpoint::RULE,
+    &missing_handlers::RULE,
+    &multiple_hosts::RULE,
     &external_mismatch::RULE,
     &event_implements_command::RULE,
     &unreadable_base::RULE,
@@ -80,6 +87,7 @@ static ALL: &[&Rule] = &[
     &vague_name::RULE,
     &unconsumed_event::RULE,
     &unhosted_handlers::RULE,
+    &unclear_hosting::RULE,
     &outdated_lock::RULE,
 ];
 
