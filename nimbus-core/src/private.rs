@@ -19,6 +19,7 @@ pub mod wire {
     pub use nimbus_macros::{WireForm, replace_with};
     pub use serde_json::Value;
 
+    pub use crate::wire::flattened::Flattened;
     pub use crate::wire::forms::{Enumeration, Unit, Variant};
     pub use crate::wire::lending::{HoldsDecimals, HoldsNone, Probe};
     pub use crate::wire::map_keys::key_format;

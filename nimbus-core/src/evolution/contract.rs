@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Kind, MessageEntry, Schema};
 use crate::contract::with_bases;
+use crate::schema::defects::{Flaw, defects};
 use crate::schema::path::Path;
 use crate::schema::places::places;
 use crate::schema::{Field, Presence, Shape, Type};
@@ -57,6 +58,9 @@ pub(super) struct Body {
     /// The fields that earlier versions had.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) removed_fields: Vec<RemovedField>,
+    /// The places that fail to be read for a cause which the shape does not show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) unreadable: Vec<Path>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -173,6 +177,7 @@ impl Body {
         let mut shape = Shape::of(schema);
         shape.sort();
         Self {
+            unreadable: unreadable_in(&shape),
             shape,
             removed_fields: Vec::new(),
         }
@@ -180,6 +185,18 @@ impl Body {
 
     pub(super) fn same_as(&self, other: &Self) -> bool {
         self.shape.fingerprint(&self.shape.root) == other.shape.fingerprint(&other.shape.root)
+    }
+
+    /// The places that this version cannot read, and `earlier` could or did not have.
+    pub(super) fn newly_unreadable(&self, earlier: &Self) -> Vec<&Path> {
+        // An older lock lists none, but its enums show theirs.
+        let shown = (!self.unreadable.is_empty()).then(|| unreadable_in(&earlier.shape));
+        let before = earlier.unreadable.iter().chain(shown.iter().flatten());
+        let before: HashSet<_> = before.map(Path::folded).collect();
+        let places = self.unreadable.iter();
+        places
+            .filter(|path| !before.contains(&path.folded()))
+            .collect()
     }
 
     /// Every field, under the folded path of each key that leads to it.
@@ -243,6 +260,12 @@ impl Body {
             value => self.shape.part(value),
         }
     }
+}
+
+fn unreadable_in(shape: &Shape) -> Vec<Path> {
+    let mut found = defects(shape);
+    found.retain(|it| it.flaw.fails_for_every_sender() || it.flaw == Flaw::Repeated);
+    found.into_iter().map(|defect| defect.path).collect()
 }
 
 /// A key that leads to a field.

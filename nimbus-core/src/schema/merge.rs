@@ -81,6 +81,7 @@ fn fields(written: Vec<Field>, mut read: Vec<Field>) -> Vec<Field> {
             Some(read) => Field {
                 ty: types(field.ty, read.ty),
                 written: field.written,
+                notes: [field.notes, read.notes].concat(),
                 ..read
             },
             None => Field {

@@ -2,10 +2,12 @@
 //!
 //! These types are serialized into `nimbus.lock`: changing their serde form changes that format.
 
+pub(crate) mod defects;
 mod display;
 mod fold;
 mod json;
 mod merge;
+mod notes;
 mod parse;
 pub(crate) mod path;
 pub(crate) mod places;
@@ -20,6 +22,7 @@ use serde_json::Value;
 
 pub use fold::{fold, same_name};
 pub use json::Schema;
+pub use notes::Note;
 pub use parse::definition_name;
 pub(crate) use parse::pointer;
 pub use reading::{Mismatch, unreadable};
@@ -143,6 +146,9 @@ pub struct Field {
     /// Its value when absent, where the schema gives one.
     #[serde(skip)]
     pub default: Option<Value>,
+    /// How serde gets at it.
+    #[serde(skip)]
+    pub notes: Vec<Note>,
     /// Its doc comment.
     #[serde(skip)]
     pub description: String,
@@ -268,6 +274,22 @@ impl Field {
 }
 
 impl Enum {
+    /// Whether serde copies a value into a buffer before it picks the variant. Under an adjacent
+    /// tag it does not: there the data of every variant is one and the same field.
+    pub fn is_buffered(&self) -> bool {
+        let data = self.variants.iter().flat_map(|variant| &variant.data);
+        let mut contents = data.map(|data| match data {
+            Type::Struct(Struct { fields, .. }) if fields.len() == 1 => Some(&fields[0])
+                .filter(|field| !field.notes.contains(&Note::Buffered))
+                .map(|field| &field.name),
+            _ => None,
+        });
+        let is_adjacent = (contents.next().flatten())
+            .is_some_and(|first| contents.all(|other| other == Some(first)));
+        self.variants.iter().any(|variant| variant.untagged)
+            || matches!(self.tagging, Tagging::Tag(_)) && !is_adjacent
+    }
+
     /// The variants that exist in one direction.
     pub fn variants_in(&self, mode: Mode) -> impl Iterator<Item = &Variant> + Clone {
         let exists = move |variant: &&Variant| variant.only.is_none_or(|only| only == mode);

@@ -7,6 +7,7 @@
 mod base64;
 mod decimal;
 pub(crate) mod error;
+pub(crate) mod flattened;
 pub(crate) mod forms;
 pub(crate) mod guid;
 pub(crate) mod lending;

@@ -5,9 +5,9 @@ use schemars::transform::transform_subschemas;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::{decimal, map_keys};
+use super::{decimal, flattened, map_keys};
 use crate::contract::Generate;
-use crate::schema;
+use crate::schema::{self, Note};
 
 /// Marks our generators, and the patterns that [`keyable`] hides schemas in.
 const MARK: &str = "nimbus:";
@@ -67,7 +67,8 @@ struct Finish {
 impl Finish {
     fn apply(&self, schema: &mut Schema) {
         if let Some(object) = schema.as_object_mut() {
-            require_fields_with_readers(object, self.reading);
+            flattened::note_repeats(object);
+            describe_own_readers(object, self.reading);
             self.describe_codec(object);
         }
         // `x-written` is no keyword of JSON Schema, so schemars does not look inside.
@@ -114,7 +115,14 @@ impl Finish {
         }
 
         let mut derived = std::mem::take(object);
-        for annotation in ["title", "description", "deprecated", "default", "x-aliases"] {
+        for annotation in [
+            "title",
+            "description",
+            "deprecated",
+            "default",
+            "x-aliases",
+            "$comment",
+        ] {
             object.extend(derived.remove_entry(annotation));
         }
         let mut custom = Map::from_iter([("x-custom".into(), codec["path"].clone())]);
@@ -158,10 +166,15 @@ impl Finish {
 }
 
 /// serde requires even an `Option` that has a reader of its own, unless it has a default.
-fn require_fields_with_readers(object: &mut Map<String, Value>, reading: bool) {
-    let Some(Value::Object(properties)) = object.get("properties").filter(|_| reading) else {
+fn describe_own_readers(object: &mut Map<String, Value>, reading: bool) {
+    let Some(Value::Object(properties)) = object.get_mut("properties").filter(|_| reading) else {
         return;
     };
+    for field in properties.values_mut() {
+        if field["x-codec"]["reads"] == true && field["x-codec"]["described"] == true {
+            Note::OwnReader.put_on(field);
+        }
+    }
     let needed = (properties.iter()).filter(|(_, field)| field["x-codec"]["required"] == true);
     let needed: Vec<_> = needed.map(|(name, _)| json!(name)).collect();
     for name in needed {

@@ -118,7 +118,7 @@ fn note_aliases(serde: &Settings, attrs: &mut Vec<Attribute>) {
     }
 }
 
-fn has_own_schema(attrs: &[Attribute]) -> bool {
+pub(super) fn has_own_schema(attrs: &[Attribute]) -> bool {
     let schemars = Settings::schemars(attrs);
     schemars.has("with") || schemars.has("schema_with")
 }
@@ -127,7 +127,7 @@ fn any_json(root: &str) -> String {
     format!("{root}::__private::wire::Value")
 }
 
-fn is_option(ty: &Type) -> bool {
+pub(super) fn is_option(ty: &Type) -> bool {
     match ty {
         Type::Group(group) => is_option(&group.elem),
         Type::Path(path) => {

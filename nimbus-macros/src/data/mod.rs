@@ -4,6 +4,7 @@
 //! those would write in a form that .NET does not read, get the small derive in [`form`].
 
 mod attrs;
+mod buffers;
 mod case;
 mod decimals;
 mod fields;
@@ -132,6 +133,7 @@ fn with_derives(mut item: DeriveInput, krate: &syn::Path) -> TokenStream {
     item.attrs
         .extend(ours.into_iter().map(|tokens| parse_quote!(#tokens)));
     fields::annotate(&mut item, &root);
+    buffers::annotate(&mut item, &root);
     fields::note_map_keys(&mut item, krate);
     let writers = decimals::hook(&mut item, krate);
 

@@ -16,6 +16,7 @@ const ADVICE: &[&str] = &[
     "imperative-event",
     "vague-name",
     "unconsumed-event",
+    "lossy-contract",
 ];
 
 /// An id as written: `vague-name`, `vague_name` or `"vague-name"`.

@@ -8,6 +8,7 @@ mod declarations;
 mod docs;
 mod export;
 mod oracle;
+mod round_trip;
 mod shapes;
 mod test_gate;
 

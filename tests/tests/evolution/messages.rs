@@ -264,3 +264,40 @@ case! { replies_reordered
     }
     expect(module_path!(), &[]);
 }
+
+case! { a_wide_integer_moves_into_a_flattened_struct
+    old { #[event(namespace = "Test")] pub struct Paid { pub total: u128 } }
+    new {
+        #[event(namespace = "Test")] pub struct Paid { #[serde(flatten)] pub sums: Sums }
+        #[payload] pub struct Sums { pub total: u128 }
+        #[nimbus_core::consumes(Paid)] async fn note() {}
+    }
+    let found = expect(module_path!(), &["made-unreadable total"]);
+    assert_eq!(found.findings[0].deploy_first, None);
+    assert!(sent(&old::Paid { total: 5 }).message::<new::Paid>().is_err());
+}
+
+case! { limits_loosened
+    old {
+        #[event(namespace = "Test")]
+        pub struct Paid { #[schemars(length(max = 5))] pub code: String, #[schemars(range(min = 2, max = 9))] pub parts: i32 }
+    }
+    new {
+        #[event(namespace = "Test")]
+        pub struct Paid { #[schemars(length(max = 10))] pub code: String, #[schemars(range(min = -1, max = 9))] pub parts: i32 }
+    }
+    let found = expect(module_path!(), &["type-widened code", "type-widened parts"]);
+    assert!(found.findings.iter().all(|each| each.deploy_first == Some(First::Consumers)));
+}
+
+case! { limits_tightened_or_shifted
+    old {
+        #[event(namespace = "Test")]
+        pub struct Paid { #[schemars(length(max = 10))] pub code: String, #[schemars(range(min = 2, max = 9))] pub parts: i32 }
+    }
+    new {
+        #[event(namespace = "Test")]
+        pub struct Paid { #[schemars(length(min = 1, max = 10))] pub code: String, #[schemars(range(min = 3, max = 10))] pub parts: i32 }
+    }
+    expect(module_path!(), &["type-narrowed code", "type-changed parts"]);
+}

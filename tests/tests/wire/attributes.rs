@@ -143,3 +143,32 @@ fn a_failed_conversion_is_reported_where_it_happened() {
     assert_travels_as(vec![Even(2)], "[2]");
     assert_unreadable::<Vec<Even>>("[2,3]", "$[1]", "odd");
 }
+
+#[test]
+fn a_bad_value_in_a_flattened_option_is_an_error_and_not_none() {
+    #[payload]
+    #[derive(Debug, PartialEq)]
+    struct Discount {
+        percent: u8,
+        code: String,
+    }
+    #[payload]
+    #[derive(Debug, PartialEq)]
+    struct Order {
+        #[serde(flatten)]
+        discount: Option<Discount>,
+    }
+    let body = r#"{"percent":300,"code":"X"}"#;
+    crate::support::assert_unreadable::<Order>(body, "$.percent", "from 0 to 255, found 300");
+    assert_eq!(
+        read::<Order>(&body.replace("300", "30"))
+            .discount
+            .unwrap()
+            .percent,
+        30
+    );
+    assert_eq!(
+        read::<Order>(r#"{"percent":null,"code":null}"#).discount,
+        None
+    );
+}

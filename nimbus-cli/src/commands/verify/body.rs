@@ -35,6 +35,7 @@ pub(crate) fn check_body(shape: &Shape, body: &str) -> Vec<Finding> {
         findings: Vec::new(),
         choices: HashMap::new(),
         depth: 0,
+        is_buffered: false,
     };
     checker.value(&shape.root, body, "$.message");
     checker.findings
@@ -47,6 +48,8 @@ pub(super) struct Checker<'a> {
     /// exponential time.
     pub(super) choices: HashMap<(usize, String), Vec<Finding>>,
     pub(super) depth: usize,
+    /// Whether serde reads the value at hand from a buffer of its own.
+    is_buffered: bool,
 }
 
 impl Checker<'_> {
@@ -80,6 +83,13 @@ impl Checker<'_> {
         self.depth -= 1;
     }
 
+    pub(super) fn buffered_if(&mut self, condition: bool, check: impl FnOnce(&mut Self)) {
+        let outside = self.is_buffered;
+        self.is_buffered |= condition;
+        check(self);
+        self.is_buffered = outside;
+    }
+
     pub(super) fn value(&mut self, ty: &Type, json: &str, path: &str) {
         let shape = self.shape;
         match shape.resolve(ty, Mode::Read) {
@@ -90,6 +100,11 @@ impl Checker<'_> {
 
     fn resolved(&mut self, ty: &Type, json: &str, path: &str) {
         match ty {
+            Type::Scalar(Scalar::I128 | Scalar::U128) if self.is_buffered => {
+                let reason = "Rust reads no 128-bit integer under `flatten` or in this kind of \
+                              enum; the contract must change";
+                self.error(path, reason);
+            }
             Type::Scalar(kind) if scalar::is_read(*kind, json) => {}
             Type::Scalar(kind) => self.expected(&scalar::expectation(*kind), json, path),
             Type::Option(_) if json == "null" => {}
@@ -120,7 +135,9 @@ impl Checker<'_> {
             Type::Unknown(_) | Type::Named(_) | Type::Split { .. } => {
                 self.warning(path, format!("not checked: {ty}"));
             }
-            Type::Enum(choice) => self.variant(choice, json, path),
+            Type::Enum(choice) => self.buffered_if(choice.is_buffered(), |checker| {
+                checker.variant(choice, json, path)
+            }),
             Type::Map { .. } | Type::Struct(_) => match json::members(json) {
                 Some(members) => self.object(ty, members, path),
                 None => self.expected("an object", json, path),

@@ -1,6 +1,6 @@
 //! Checks structs and maps.
 
-use nimbus_core::__tooling::schema::{Field, Mode, Presence, Scalar, Struct, Type};
+use nimbus_core::__tooling::schema::{Field, Mode, Note, Presence, Scalar, Struct, Type};
 
 use super::body::{Checker, Finding, answering};
 use super::json::{Member, under};
@@ -74,7 +74,10 @@ impl Checker<'_> {
                             ),
                         ),
                         None if *value == "null" && field.read == Presence::Optional => {}
-                        None => self.value(&field.ty, value, &at),
+                        None => self
+                            .buffered_if(field.notes.contains(&Note::Buffered), |checker| {
+                                checker.value(&field.ty, value, &at)
+                            }),
                     }
                     seen.push((&field.name, key.clone()));
                 }
@@ -94,11 +97,13 @@ impl Checker<'_> {
         }
 
         for part in &object.flattened {
-            self.take(part, members, path);
+            self.buffered_if(true, |checker| checker.take(part, members, path));
         }
         if let Some(rest) = &object.rest {
             for (key, value) in members.drain(..) {
-                self.value(rest, value, &under(path, &key));
+                self.buffered_if(true, |checker| {
+                    checker.value(rest, value, &under(path, &key))
+                });
             }
         } else if object.deny_unknown_fields {
             for (key, _) in members.drain(..) {

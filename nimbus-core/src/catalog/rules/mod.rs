@@ -13,6 +13,7 @@ mod external_mismatch;
 mod imperative_event;
 mod incompatible_contract;
 mod invalid_session_key;
+mod lossy_contract;
 mod missing_handlers;
 mod multiple_consumers;
 mod multiple_hosts;
@@ -28,10 +29,12 @@ pub(crate) mod unhosted_handlers;
 mod unknown_advice;
 mod unknown_message;
 mod unreadable_base;
+mod unreadable_contract;
 pub(crate) mod unseen_crate;
 mod vague_name;
 
 mod reading;
+mod round_trip;
 mod wording;
 
 use serde::Serialize;
@@ -71,6 +74,7 @@ static ALL: &[&Rule] = &[
     &external_mismatch::RULE,
     &event_implements_command::RULE,
     &unreadable_base::RULE,
+    &unreadable_contract::RULE,
     &base_cycle::RULE,
     &incompatible_contract::RULE,
     &topic_is_endpoint::RULE,
@@ -86,6 +90,7 @@ static ALL: &[&Rule] = &[
     &imperative_event::RULE,
     &vague_name::RULE,
     &unconsumed_event::RULE,
+    &lossy_contract::RULE,
     &unhosted_handlers::RULE,
     &unclear_hosting::RULE,
     &outdated_lock::RULE,
@@ -115,10 +120,13 @@ impl Rule {
     /// Whether this advice applies to a contract. A base is general on purpose and is seldom sent
     /// itself, and nobody chose a fault's name.
     fn advises(&self, contract: &Contract<'_>) -> bool {
-        let mut allowed = contract.entries().flat_map(|entry| &entry.allow);
         contract.children.is_empty()
             && !contract.entry.is_fault()
-            && !allowed.any(|id| id.replace('_', "-") == self.id)
+            && !contract.entries().any(|entry| self.is_allowed_on(entry))
+    }
+
+    fn is_allowed_on(&self, entry: &MessageEntry) -> bool {
+        entry.allow.iter().any(|id| id.replace('_', "-") == self.id)
     }
 
     fn advice_on(&self, entry: &MessageEntry, message: String) -> Violation {

@@ -24,6 +24,7 @@ impl Comparison<'_> {
     }
 
     fn body(&mut self, part: Part, root: &Path, (old, new): (&Body, &Body)) {
+        self.made_unreadable(part, root, (old, new));
         if old.same_as(new) {
             return;
         }
@@ -36,6 +37,22 @@ impl Comparison<'_> {
             }
         }
         self.reused_names(part, root, old, new);
+    }
+
+    fn made_unreadable(&mut self, part: Part, root: &Path, (old, new): (&Body, &Body)) {
+        for path in new.newly_unreadable(old) {
+            let mut effect = self.effect(Direction::NewReadsOld, part, Consequence::Fails);
+            let has_readers = !effect.readers.is_empty();
+            let parties = self.systems.1.parties;
+            effect.readers.retain(|reader| !parties.is_external(reader));
+            // An older lock does not tell whether a type that only Rust writes was always so.
+            let may_be_unchanged = self.contracts.0.rust_type.is_empty() && old.same_as(new);
+            if !effect.readers.is_empty() || !(has_readers || may_be_unchanged) {
+                let summary = "can no longer be read".to_owned();
+                let (change, path) = (ChangeKind::MadeUnreadable, root.join(path));
+                self.report(change, part, &path, summary, Some(effect));
+            }
+        }
     }
 
     fn reused_names(&mut self, part: Part, root: &Path, old: &Body, new: &Body) {

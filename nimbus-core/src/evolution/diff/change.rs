@@ -123,6 +123,9 @@ changes! {
     EnumNotationChanged = "enum-notation-changed",
         "An enum went from numbers to names, or back. Only an external endpoint may mind.",
         "check that the external endpoint reads both numbers and names";
+    MadeUnreadable = "made-unreadable",
+        "The new type cannot read a value, its own included: a key is repeated, or a 128-bit integer is flattened or in a tagged enum.",
+        "undo the move; `nb check` names the cause";
     NotUnderstood = "not-understood",
         "Something changed that the checker cannot read, so it counts as breaking.",
         "test each version's bytes against the other; `#[schemars(with = \"...\")]` describes what a custom codec writes";

@@ -60,7 +60,11 @@ impl Finding {
         let meets_itself = !effect.readers.is_disjoint(&effect.writers);
         let routes_differently =
             matches!(self.change, ChangeKind::BaseAdded | ChangeKind::BaseRemoved);
-        if meets_itself || routes_differently || self.change == ChangeKind::NotUnderstood {
+        let never_works = matches!(
+            self.change,
+            ChangeKind::NotUnderstood | ChangeKind::MadeUnreadable
+        );
+        if meets_itself || routes_differently || never_works {
             return None;
         }
         Some(match (effect.direction, self.part) {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Document, Keywords, description, keywords, optional, strings};
-use crate::schema::{Field, Presence, Scalar, Struct, Type};
+use crate::schema::{Field, Note, Presence, Scalar, Struct, Type};
 
 impl Document<'_> {
     pub(super) fn object(&self, keywords: &mut Keywords) -> Option<Type> {
@@ -76,6 +76,7 @@ impl Document<'_> {
                 read: presence,
                 aliases: strings(&schema["x-aliases"]),
                 default: schema.get("default").cloned(),
+                notes: Note::all_on(schema),
                 description: description(schema),
             }
         };

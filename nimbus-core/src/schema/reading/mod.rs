@@ -6,8 +6,11 @@ mod likeness;
 mod structs;
 mod untagged;
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::{fmt, ptr};
+
+use serde_json::Value;
 
 pub(crate) use cause::{Cause, Gap, Harm};
 
@@ -212,9 +215,11 @@ impl<'a> Reading<'a> {
                     of: read_of,
                     limits: needed,
                 },
-            ) if needed
-                .iter()
-                .all(|(name, limit)| limits.get(name) == Some(limit)) =>
+            ) if needed.iter().all(|(name, needed)| {
+                limits
+                    .get(name)
+                    .is_some_and(|own| implies(name, own, needed))
+            }) =>
             {
                 self.compare(of, read_of, path);
             }
@@ -287,5 +292,26 @@ impl<'a> Reading<'a> {
                 read: read.to_string(),
             },
         );
+    }
+}
+
+/// Whether every value within one limit is within another of the same keyword.
+fn implies(keyword: &str, own: &Value, needed: &Value) -> bool {
+    let whole = |limit: &Value| limit.as_number()?.as_i128();
+    let order = match whole(own).zip(whole(needed)) {
+        Some((own, needed)) if keyword == "multipleOf" => {
+            return own.checked_rem(needed) == Some(0);
+        }
+        Some((own, needed)) => Some(own.cmp(&needed)),
+        None => (own.as_f64().zip(needed.as_f64())).and_then(|(own, it)| own.partial_cmp(&it)),
+    };
+    match keyword {
+        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => {
+            order.is_some_and(Ordering::is_le)
+        }
+        "minimum" | "exclusiveMinimum" | "minLength" | "minItems" | "minProperties" => {
+            order.is_some_and(Ordering::is_ge)
+        }
+        _ => own == needed,
     }
 }

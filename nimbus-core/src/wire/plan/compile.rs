@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::{ANY, Field, Format, Node, NodeId, Object, Plan, ROOT};
+use crate::schema::Note;
 use crate::schema::{Scalar, pointer};
 use crate::wire::spelling::Name;
 
@@ -133,6 +134,7 @@ impl<'s> Compiler<'s> {
             node: self.add(field, if is_tag(field) { variant_aliases } else { &[] }),
             required: strings(&schema["required"]).any(|required| required == name),
             is_tag: is_tag(field),
+            hides_errors: Note::InFlattenedOption.is_on(field) && !Note::Repeated.is_on(field),
         });
         let mut object = Object {
             fields: fields.collect(),
@@ -155,6 +157,8 @@ impl<'s> Compiler<'s> {
         let keys = &schema["propertyNames"];
         if keys["format"] == "decimal" {
             object.keys = self.push(Node::Decimal);
+        } else if keys["format"] == "boolean" {
+            object.keys = self.push(Node::Bool);
         } else if let Some(entries) = keys["x-enum"].as_array() {
             object.keys = self.push(enumeration(entries));
         }

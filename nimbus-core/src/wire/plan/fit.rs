@@ -1,5 +1,6 @@
 //! Checks a JSON value against a plan. This tells the variants of an untagged enum apart, and finds
-//! the bad field where serde has lost track of it. It never decides whether a message is read.
+//! the bad field where serde has lost track of it. It decides whether a message is read only
+//! where serde would hide an error.
 
 use super::score::Score;
 use super::select::{Guide, Json, MAX_HOPS};
@@ -20,7 +21,11 @@ const FIX_BYTES: &str = "C# sends a `byte[]` as base64: make it a `nimbus_core::
 impl Guide {
     /// The first thing in `body` that the plan does not allow.
     pub(in crate::wire) fn diagnose(&mut self, body: &str) -> Option<Problem> {
-        self.fit(ROOT, &Json::new(body), 0).err()
+        self.check(ROOT, body).err()
+    }
+
+    pub(in crate::wire) fn check(&mut self, id: NodeId, value: &str) -> Result<(), Problem> {
+        self.fit(id, &Json::new(value), 0).map(drop)
     }
 
     pub(super) fn fit(
@@ -125,6 +130,7 @@ impl Guide {
         match self.plan.node(id) {
             Node::Any => Ok(Score::default()),
             node @ Node::Integer { .. } => fit_scalar(node, key),
+            node @ Node::Bool => fit_scalar(node, &key.to_ascii_lowercase()),
             node => fit_scalar(node, &serde_json::Value::from(key).to_string()),
         }
     }

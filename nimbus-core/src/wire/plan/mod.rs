@@ -85,6 +85,8 @@ pub(super) struct Field {
     pub(super) required: bool,
     /// Whether its value names the variant.
     pub(super) is_tag: bool,
+    /// Whether serde would pass over an error in it, and drop the whole flattened `Option`.
+    pub(super) hides_errors: bool,
 }
 
 impl Object {
@@ -95,6 +97,7 @@ impl Object {
             node: ANY,
             required: true,
             is_tag: false,
+            hides_errors: false,
         };
         Self {
             fields: names.iter().map(field).collect(),

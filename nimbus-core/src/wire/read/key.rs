@@ -13,7 +13,14 @@ use crate::wire::spelling::{self, Name};
 
 pub(super) struct Key<'de> {
     text: Cow<'de, str>,
-    is_integer: bool,
+    stands_for: Content,
+}
+
+#[derive(Clone, Copy)]
+enum Content {
+    Text,
+    Integer,
+    Bool,
 }
 
 impl<'de> Key<'de> {
@@ -21,7 +28,7 @@ impl<'de> Key<'de> {
     pub(super) fn text(text: Cow<'de, str>) -> Self {
         Self {
             text,
-            is_integer: false,
+            stands_for: Content::Text,
         }
     }
 
@@ -31,8 +38,12 @@ impl<'de> Key<'de> {
                 .map_err(|reason| Problem::new(format_args!("the key {reason}")))?,
             _ => text,
         };
-        let is_integer = matches!(node, Node::Integer { .. });
-        Ok(Self { text, is_integer })
+        let stands_for = match node {
+            Node::Integer { .. } => Content::Integer,
+            Node::Bool => Content::Bool,
+            _ => Content::Text,
+        };
+        Ok(Self { text, stands_for })
     }
 }
 
@@ -50,13 +61,14 @@ macro_rules! parsed {
 impl<'de> Deserializer<'de> for Key<'de> {
     type Error = Problem;
 
-    /// serde's buffers come this way, and cannot make an integer of a string later.
+    /// serde's buffers come this way, and cannot make an integer or a `bool` of a string later.
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        match self.is_integer {
-            true if self.text.starts_with('-') => self.deserialize_i64(visitor),
-            true => self.deserialize_u64(visitor),
-            false => self.deserialize_str(visitor),
+        match self.stands_for {
+            Content::Integer if self.text.starts_with('-') => self.deserialize_i64(visitor),
+            Content::Integer => self.deserialize_u64(visitor),
+            Content::Bool => self.deserialize_bool(visitor),
+            Content::Text => self.deserialize_str(visitor),
         }
     }
 
@@ -72,9 +84,10 @@ impl<'de> Deserializer<'de> for Key<'de> {
         self.deserialize_str(visitor)
     }
 
+    /// The keys of a flattened map come this way, on to a buffer.
     #[inline]
     fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        self.deserialize_str(visitor)
+        self.deserialize_any(visitor)
     }
 
     /// .NET writes `True` and `False`.

@@ -77,6 +77,11 @@ impl<'r, 'de> Members<'r, 'de> {
                 && self.reader.scanner.peek() == Some(b'n')
                 && !self.reader.guide.takes_null(field.node);
             if !(is_absent && self.reader.scanner.take("null")) {
+                if field.hides_errors {
+                    let value = self.reader.scanner.clone().value()?;
+                    (self.reader.guide.check(field.node, value))
+                        .map_err(|problem| problem.under(&self.key))?;
+                }
                 self.node = field.node;
                 return Ok(Some(Key::text(field.name.own.into())));
             }
@@ -89,14 +94,12 @@ impl<'r, 'de> Members<'r, 'de> {
             return Err(Problem::new("this key is reserved").under(&self.key));
         }
         self.node = self.layout.values;
-        // Beside fields, the keys go into the buffer of a flattened map, which only has strings.
-        let keys = if self.layout.fields.is_empty() {
-            self.layout.keys
-        } else {
-            ANY
+        // Beside fields, the keys go into the buffer of a flattened map, which converts none.
+        let keys = match self.reader.guide.plan.node(self.layout.keys) {
+            keys if self.layout.fields.is_empty() || matches!(keys, Node::Integer { .. }) => keys,
+            _ => &Node::Any,
         };
-        Key::of_map(self.key.clone(), self.reader.guide.plan.node(keys))
-            .map_err(|problem| problem.under(&self.key))
+        Key::of_map(self.key.clone(), keys).map_err(|problem| problem.under(&self.key))
     }
 
     #[inline]
