@@ -2,8 +2,7 @@
 //!
 //! These must also pass with the features that a user's build may turn on in `serde_json` and
 //! `rust_decimal`, so they compare JSON as text or by value, never by the order of a `Value`.
-//! To check, add `--features serde_json/arbitrary_precision,serde_json/preserve_order` or
-//! `--features rust_decimal/serde-float`.
+//! `.ci/run` runs them with each.
 
 mod attributes;
 mod captures;
