@@ -150,7 +150,6 @@ impl<'a> Search<'a> {
     fn object(&mut self, object: &'a Struct, place: &Place) {
         let beside = object.flattened.iter().flat_map(|part| self.keys_of(part));
         let beside: Vec<_> = beside.collect();
-        let mut has_optional_part = false;
         for field in &object.fields {
             let has = |note| field.notes.contains(&note);
             let mut at =
@@ -168,19 +167,18 @@ impl<'a> Search<'a> {
             } else if let Some(flaw) = presence_flaw(field, object) {
                 self.note(&at, flaw);
             }
-            if has(Note::InFlattenedOption) && !std::mem::replace(&mut has_optional_part, true) {
-                self.note(&at, Flaw::FlattenedOption);
-            }
             if field.read != Presence::Never && !has(Note::OwnReader) {
                 self.visit(&field.ty, &at);
             }
         }
         let here = place.inner(place.path.clone()).buffered_if(true);
+        let is_in_option = |field: &Field| field.notes.contains(&Note::InFlattenedOption);
+        if object.fields.iter().any(is_in_option)
+            || (object.flattened.iter()).any(|part| matches!(part, Type::Option(_)))
+        {
+            self.note(&here, Flaw::FlattenedOption);
+        }
         for part in &object.flattened {
-            let is_option = matches!(part, Type::Option(_));
-            if is_option {
-                self.note(&here, Flaw::FlattenedOption);
-            }
             // serde takes the keys of any other enum out of the object, but only looks at these.
             let leaves_keys = (self.enum_in(part)).is_some_and(Enum::is_buffered);
             if leaves_keys && object.deny_unknown_fields {

@@ -105,7 +105,7 @@ fn words(flaw: &Flaw) -> (String, &'static str) {
             "give the map or the enum a field of its own",
         ),
         Flaw::FlattenedOption => (
-            "has or is part of a flattened `Option`, which is read as `None` if one of its required keys is missing, and as `Some` if it has none",
+            "has a flattened `Option`, which is read as `None` when any key that it requires is missing, and never when it requires none",
             "give the `Option` a field of its own, without `flatten`",
         ),
         Flaw::UnreadVariant => (
