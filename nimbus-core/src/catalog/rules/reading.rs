@@ -28,17 +28,19 @@ impl Readings {
     }
 }
 
+/// The keywords in the schema of a struct that nests no other type.
+pub(super) const STRUCT: [&str; 6] = [
+    "$schema",
+    "title",
+    "description",
+    "type",
+    "properties",
+    "required",
+];
+
 /// The usual case, told without building normal forms: two plain structs, and the writer always
 /// writes each of the reader's fields with the very same scalar type.
 fn plainly_reads(writer: &Schema, reader: &Schema) -> bool {
-    const STRUCT: [&str; 6] = [
-        "$schema",
-        "title",
-        "description",
-        "type",
-        "properties",
-        "required",
-    ];
     const SCALAR: [&str; 4] = ["type", "format", "minimum", "maximum"];
     let (Some(written), Some(read)) = (writer.written.as_object(), reader.read.as_object()) else {
         return false;

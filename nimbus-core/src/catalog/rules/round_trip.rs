@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::reading::STRUCT;
 use crate::schema::defects::{Defect, Flaw, defects};
 use crate::schema::{Schema, Shape};
 use crate::text::printable;
@@ -17,14 +18,6 @@ pub(super) fn defects_of(schema: &Schema) -> Vec<Defect> {
 /// The usual case, told without building a normal form: a struct that nests no other type, and
 /// always writes every field that it reads.
 fn is_plain(Schema { written, read }: &Schema) -> bool {
-    const STRUCT: [&str; 6] = [
-        "$schema",
-        "title",
-        "description",
-        "type",
-        "properties",
-        "required",
-    ];
     let is_struct = |schema: &Value| {
         (schema.as_object()).is_some_and(|all| all.keys().all(|key| STRUCT.contains(&key.as_str())))
     };
