@@ -44,8 +44,7 @@ pub(crate) enum Recipient {
 
 /// Reads a response or fault address of MassTransit or MyServiceBus.
 ///
-/// Only its last segment counts. The sender may know the broker by another host name, and the
-/// query only says how to declare the exchange, which an answer never does.
+/// Only its last segment counts, since the sender may know the broker by another host name.
 pub(crate) fn recipient(address: &str, reply_to: Option<&str>) -> Option<Recipient> {
     let (scheme, rest) = address.trim().split(['?', '#']).next()?.split_once(':')?;
     let escaped = match scheme.to_ascii_lowercase().as_str() {
@@ -62,6 +61,32 @@ pub(crate) fn recipient(address: &str, reply_to: Option<&str>) -> Option<Recipie
     } else {
         usable(&name).map(Recipient::Exchange)
     }
+}
+
+/// Whether the address ends with the process that listens there.
+pub(crate) fn is_temporary(address: &str) -> bool {
+    ["temporary=true", "autodelete=true", "durable=false"]
+        .iter()
+        .any(|option| has_option(address, option))
+}
+
+/// Whether the address asks its sender to declare a durable queue, as MassTransit then does.
+pub(crate) fn names_a_queue(address: &str) -> bool {
+    let is_queue = address
+        .trim()
+        .split_once(':')
+        .is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("queue"));
+    (is_queue || has_option(address, "bind=true")) && !is_temporary(address)
+}
+
+fn has_option(address: &str, option: &str) -> bool {
+    let query = address
+        .trim()
+        .split_once('?')
+        .map_or("", |(_, query)| query);
+    query
+        .split('&')
+        .any(|given| given.eq_ignore_ascii_case(option))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use lapin::types::{AMQPValue, FieldTable, ShortString};
 use lapin::{BasicProperties, Channel, ExchangeKind};
 
 use crate::connection::Connection;
-use crate::failure::{Backoff, Failure, PRECONDITION_FAILED, RESOURCE_LOCKED, within};
+use crate::failure::{Backoff, Failure, NOT_FOUND, PRECONDITION_FAILED, RESOURCE_LOCKED, within};
 use crate::mismatch::{Mismatch, Value};
 use crate::names;
 use crate::on_demand::release;
@@ -74,8 +74,8 @@ pub(crate) struct Admin {
     channel: Option<Channel>,
     /// Takes over once `connection` has no channel left, as after looking for a large topology.
     overflow: Option<Arc<Connection>>,
-    /// The channel that took the lock, kept so that it can be released.
-    locking: Option<Channel>,
+    /// The lock's name and the channel that took it, kept so that it can be released.
+    locking: Option<(String, Option<Channel>)>,
 }
 
 impl Admin {
@@ -216,12 +216,38 @@ impl Admin {
         options: QueueDeclareOptions,
         arguments: FieldTable,
     ) -> Result<Load, Failure> {
-        let name = short(name)?;
-        let queue = self.call(|on| async move { on.queue_declare(name, options, arguments).await });
-        let queue = queue.await?;
+        let queue = short(name)?;
+        let queue =
+            self.call(|on| async move { on.queue_declare(queue, options, arguments).await });
+        let queue = queue.await.map_err(|failure| match failure.code {
+            None if self.connection.is_alive() => Failure::silent(format!(
+                "{failure} about the queue `{name}`, whose node may be down"
+            )),
+            _ => failure,
+        })?;
         Ok(Load {
             messages: queue.message_count(),
             consumers: queue.consumer_count(),
+        })
+    }
+
+    /// RabbitMQ 4.2 takes a minute to say that a queue's node is down. This waits for a part of
+    /// the timeout, and is for callers that can do without the queue.
+    async fn queue_unless_down(
+        &mut self,
+        name: &str,
+        options: QueueDeclareOptions,
+        arguments: FieldTable,
+    ) -> Result<Load, Failure> {
+        let limit = self.timeout() / 6;
+        let answer = tokio::time::timeout(limit, self.queue(name, options, arguments)).await;
+        answer.unwrap_or_else(|_| {
+            Err(Failure {
+                code: Some(NOT_FOUND),
+                text: format!(
+                    "no answer within {limit:?} about the queue `{name}`, whose node may be down"
+                ),
+            })
         })
     }
 
@@ -231,7 +257,10 @@ impl Admin {
             passive: true,
             ..Default::default()
         };
-        found(self.queue(name, options, FieldTable::default()).await)
+        found(
+            self.queue_unless_down(name, options, FieldTable::default())
+                .await,
+        )
     }
 
     /// Declares a durable queue, and says how many messages wait in it.
@@ -259,11 +288,15 @@ impl Admin {
         lease: Duration,
     ) -> Result<u32, Failure> {
         let lease = AMQPValue::LongInt(lease.as_millis().try_into().unwrap_or(i32::MAX));
-        self.declare_queue(
-            name,
-            table([("x-queue-type", text("classic")), ("x-expires", lease)]),
-        )
-        .await
+        let options = QueueDeclareOptions {
+            durable: true,
+            ..Default::default()
+        };
+        let arguments = table([("x-queue-type", text("classic")), ("x-expires", lease)]);
+        Ok(self
+            .queue_unless_down(name, options, arguments)
+            .await?
+            .messages)
     }
 
     pub(crate) async fn delete_queue(&mut self, name: &str) -> Result<(), Failure> {
@@ -317,6 +350,8 @@ impl Admin {
     }
 
     /// Takes the virtual host's provisioning lock, which the end of the connection releases too.
+    ///
+    /// A lock whose node has died stays until that node is back, so everybody takes the next.
     pub(crate) async fn lock(&mut self) -> Result<(), Failure> {
         let options = QueueDeclareOptions {
             exclusive: true,
@@ -324,34 +359,47 @@ impl Admin {
         };
         let started = tokio::time::Instant::now();
         let mut backoff = Backoff::up_to(Duration::from_millis(500));
-        loop {
-            match self
-                .queue(names::LOCK, options, FieldTable::default())
+        let mut passed = 0;
+        let name = loop {
+            let name = names::lock(passed);
+            let mut answer = self
+                .queue(&name, options, FieldTable::default())
                 .await
+                .map(drop);
+            if answer
+                .as_ref()
+                .is_err_and(|failure| failure.is(RESOURCE_LOCKED))
             {
+                // Only a look at it tells a held lock from a dead one.
+                answer = self.load(&name).await.and(answer);
+            }
+            match answer {
+                Ok(()) => break name,
+                Err(failure) if failure.is_queue_down() => passed += 1,
                 Err(failure) if failure.is(RESOURCE_LOCKED) => backoff.pause().await,
                 Err(failure) => return Err(failure),
-                Ok(_) => break,
             }
-            if started.elapsed() > self.connection.timeout() {
+            if started.elapsed() > self.timeout() {
                 return Err(Failure::silent(format!(
-                    "another connection has held the queue `{}` for {:?}, to change the topology",
-                    names::LOCK,
-                    self.connection.timeout()
+                    "another connection has held the queue `{name}` for {:?}, to change the topology",
+                    self.timeout()
                 )));
             }
-        }
+        };
         // From here on, the connection that holds the lock is the one to stay with.
         if let Some(overflow) = self.overflow.take() {
             self.connection = overflow;
         }
-        self.locking = self.channel.take();
+        self.locking = Some((name, self.channel.take()));
         Ok(())
     }
 
     pub(crate) async fn unlock(&mut self) {
-        self.channel = self.locking.take();
-        if self.delete_queue(names::LOCK).await.is_err() {
+        let Some((name, channel)) = self.locking.take() else {
+            return;
+        };
+        self.channel = channel;
+        if self.delete_queue(&name).await.is_err() {
             self.connection.cut();
         }
     }

@@ -2,22 +2,26 @@
 
 use std::io;
 use std::net::Shutdown;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_compat::CompatExt;
 use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use lapin::{AsyncTcpStream, Channel, ConnectionProperties, ErrorKind, Event};
 use nimbus_core::transport::TransportError;
 use tokio::net::TcpStream;
 
 use crate::broker::Broker;
 use crate::failure::{ACCESS_REFUSED, Failure, NOT_ALLOWED, refused, unavailable, within};
+use crate::frames::{Kit, Mended};
 use crate::lock;
 use crate::settings::Settings;
 
 /// How long a polite goodbye may take. A blocked broker never answers one.
 pub(crate) const GOODBYE: Duration = Duration::from_secs(5);
+const HEAD_START: Duration = Duration::from_secs(1);
 
 pub(crate) struct Connection {
     amqp: lapin::Connection,
@@ -46,13 +50,28 @@ impl Connection {
     /// `purpose` is shown in the broker's list of connections.
     pub(crate) async fn open(settings: &Settings, purpose: &str) -> Result<Self, TransportError> {
         let (broker, limit) = (settings.broker()?, settings.timeout);
-        tokio::time::timeout(limit, Self::handshake(settings, broker, purpose))
+        let attempts = broker.nodes().into_iter().map(async |(position, node)| {
+            let handshake = tokio::time::timeout(limit, Self::handshake(settings, &node, purpose));
+            let connection = handshake.await.unwrap_or_else(|_| {
+                Err(unavailable(format!(
+                    "cannot connect to {node}: no answer within {limit:?}"
+                )))
+            })?;
+            broker.prefer(position);
+            Ok(connection)
+        });
+        first_success(attempts.collect())
             .await
-            .map_err(|_| {
-                unavailable(format!(
-                    "cannot connect to {broker}: no answer within {limit:?}"
-                ))
-            })?
+            .map_err(|errors: Vec<TransportError>| {
+                let all = Vec::from_iter(errors.iter().map(ToString::to_string)).join(". Also, ");
+                match errors
+                    .iter()
+                    .any(|error| matches!(error, TransportError::Refused(_)))
+                {
+                    true => refused(all),
+                    false => unavailable(all),
+                }
+            })
     }
 
     async fn handshake(
@@ -73,21 +92,30 @@ impl Connection {
             stream = secured.map_err(|error| tls_error(broker, &error))?;
         }
 
+        let frame_max = Arc::new(AtomicUsize::new(usize::MAX));
+        let stream = AsyncTcpStream::Plain(Mended::new(stream, &frame_max));
         let stream = Mutex::new(Some(stream));
+        let kit = Kit::current();
         let amqp = lapin::Connection::connector(
             broker.uri.clone(),
-            lapin::runtime::default_runtime().map_err(Failure::from)?,
+            kit.clone().into(),
             async move |_, _| {
+                kit.adopt_this_thread();
                 let stream = lock(&stream).take();
                 stream.ok_or_else(|| io::Error::from(io::ErrorKind::NotConnected).into())
             },
             ConnectionProperties::default()
                 .with_connection_name(format!("{} ({purpose})", program()).into()),
         );
+        let amqp = amqp
+            .await
+            .map_err(|error| login_error(broker, &error.into()))?;
+        // Zero means no limit, and AMQP allows none below 4096.
+        if let agreed @ 4096.. = amqp.configuration().frame_max() {
+            frame_max.store(agreed as usize, Ordering::Relaxed);
+        }
         Ok(Self {
-            amqp: amqp
-                .await
-                .map_err(|error| login_error(broker, &error.into()))?,
+            amqp,
             socket,
             blocked_by: Mutex::new("low on memory or disk".to_owned()),
             settings: settings.clone(),
@@ -186,10 +214,34 @@ impl Connection {
     }
 }
 
+/// Begins each attempt when the one before has failed or had its head start, so that a silent
+/// host costs a moment rather than a timeout.
+async fn first_success<T, E>(
+    attempts: Vec<impl Future<Output = Result<T, E>>>,
+) -> Result<T, Vec<E>> {
+    let (mut running, mut errors) = (FuturesUnordered::new(), Vec::new());
+    let mut waiting = attempts.into_iter();
+    loop {
+        running.extend(waiting.next());
+        match tokio::time::timeout(HEAD_START, running.next()).await {
+            Ok(Some(Ok(success))) => return Ok(success),
+            Ok(Some(Err(error))) => errors.push(error),
+            Ok(None) => return Err(errors),
+            Err(_) => {}
+        }
+    }
+}
+
 async fn dial(broker: &Broker) -> io::Result<(TcpStream, Socket)> {
     let authority = &broker.uri.authority;
-    let stream = TcpStream::connect((authority.host.as_str(), authority.port))
-        .await?
+    let addresses = tokio::net::lookup_host((authority.host.as_str(), authority.port)).await?;
+    let stream = first_success(addresses.map(TcpStream::connect).collect())
+        .await
+        .map_err(|mut errors| {
+            errors
+                .pop()
+                .unwrap_or(io::ErrorKind::AddrNotAvailable.into())
+        })?
         .into_std()?;
     stream.set_nodelay(true)?;
     let socket = Socket(stream.try_clone()?);

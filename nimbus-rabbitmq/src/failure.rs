@@ -115,7 +115,7 @@ impl Backoff {
     }
 
     pub(crate) async fn pause(&mut self) {
-        let percent = 50 + (crate::names::random() % 51) as u32;
+        let percent = fastrand::u32(50..=100);
         tokio::time::sleep(self.next * percent / 100).await;
         self.next = (self.next * 2).min(self.longest);
     }

@@ -33,7 +33,7 @@ impl Fence {
         let patience = admin.timeout();
         let fence = Self {
             message_types,
-            id: names::random(),
+            id: fastrand::u64(..),
             patience: patience.as_millis().try_into().unwrap_or(u32::MAX).into(),
         };
         let (answers, lease) = (fence.answers(queue), Duration::from_secs(60));

@@ -15,10 +15,13 @@ use crate::failure::Backoff;
 use crate::lock;
 use crate::on_demand::OnDemand;
 use crate::provision::{self, Occasion, Standing};
+use crate::rejections::Rejections;
 use crate::settings::Settings;
 use crate::upkeep::{self, TOPOLOGY};
 
 pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// How long a new link waits for its declarations before it is used.
+const DECLARING: Duration = Duration::from_secs(3);
 
 /// Two connections, because a broker that is low on memory stops reading the one that
 /// publishes. Acknowledgements, which free that memory, must still get through.
@@ -52,6 +55,7 @@ pub(crate) struct Shared {
     pub(crate) replying: OnDemand,
     /// RabbitMQ 3 ends the whole connection over a malformed direct reply-to name.
     pub(crate) replying_directly: OnDemand,
+    pub(crate) rejections: Rejections,
     state: watch::Sender<State>,
     standing: Mutex<Standing>,
     /// What does not work although the link is up, mostly by queue.
@@ -75,6 +79,7 @@ impl Shared {
             topology: topology.clone(),
             replying: OnDemand::new("replies"),
             replying_directly: OnDemand::new("direct replies"),
+            rejections: Rejections::default(),
             state: watch::Sender::new(State::Closed),
             standing: Mutex::default(),
             troubles: Mutex::default(),
@@ -88,27 +93,39 @@ impl Shared {
         Ok(shared)
     }
 
-    async fn connect(&self, occasion: Occasion) -> Result<Arc<Link>, TransportError> {
+    async fn connect(self: &Arc<Self>, occasion: Occasion) -> Result<Arc<Link>, TransportError> {
         let consuming = Arc::new(Connection::open(&self.settings, "consuming").await?);
         let publishing = Connection::open(&self.settings, "publishing").await?;
-        let link = Link {
+        let link = Arc::new(Link {
             publishing,
             consuming,
+        });
+        let declared = match occasion {
+            Occasion::Start => self.declare(&link, occasion).await,
+            _ => self.recover(&link).await,
         };
-        match self.declare(&link, occasion).await {
-            Ok(()) => self.set_trouble(TOPOLOGY, None),
-            // A node is down, say. What does not depend on it can work meanwhile.
-            Err(TransportError::Unavailable(why))
-                if occasion == Occasion::Recovery && link.is_alive() =>
-            {
-                self.set_trouble(TOPOLOGY, Some(why.to_string()));
-            }
-            Err(error) => {
-                link.close().await;
-                return Err(error);
-            }
+        if declared.is_err() {
+            link.close().await;
         }
-        Ok(Arc::new(link))
+        declared.map(|()| link)
+    }
+
+    /// Declares again. If a node is down that cannot finish, and what does not depend on that
+    /// node must work meanwhile.
+    async fn recover(self: &Arc<Self>, link: &Arc<Link>) -> Result<(), TransportError> {
+        let why = "RabbitMQ is slow to declare this service's queues. A node may be down";
+        self.set_trouble(TOPOLOGY, Some(why.to_owned()));
+        let (shared, declaring) = (Arc::clone(self), Arc::clone(link));
+        let declaring = tokio::spawn(async move {
+            let outcome = shared.declare(&declaring, Occasion::Recovery).await;
+            shared.set_trouble(TOPOLOGY, outcome.as_ref().err().map(ToString::to_string));
+            outcome
+        });
+        match tokio::time::timeout(DECLARING, declaring).await {
+            Ok(Ok(Err(TransportError::Unavailable(_)))) if link.is_alive() => Ok(()),
+            Ok(Ok(outcome)) => outcome,
+            _ => Ok(()),
+        }
     }
 
     pub(crate) async fn declare(
@@ -162,6 +179,7 @@ impl Shared {
                 link = self.reconnect(&mut backoff) => link,
                 () = self.closed() => return,
             };
+            self.rejections.forget();
             tracing::info!("connected to {} again", self.broker);
             self.enter(State::Up(Arc::clone(&link)));
         }
@@ -170,7 +188,7 @@ impl Shared {
         link.close().await;
     }
 
-    async fn reconnect(&self, backoff: &mut Backoff) -> Arc<Link> {
+    async fn reconnect(self: &Arc<Self>, backoff: &mut Backoff) -> Arc<Link> {
         loop {
             backoff.pause().await;
             match self.connect(Occasion::Recovery).await {
@@ -251,6 +269,18 @@ impl Shared {
     }
 
     pub(crate) fn health(&self) -> Health {
+        match self.link_health() {
+            Health::Healthy => {}
+            other => return other,
+        }
+        let trouble = lock(&self.troubles).values().next().cloned();
+        trouble
+            .or_else(|| self.rejections.recent())
+            .or_else(|| lock(&self.standing).second_consumer.clone())
+            .map_or(Health::Healthy, Health::Degraded)
+    }
+
+    pub(crate) fn link_health(&self) -> Health {
         let broker = &self.broker;
         let trouble = match &*self.state.borrow() {
             State::Closed => return Health::Stopped,
@@ -270,9 +300,6 @@ impl Shared {
                     .map(|why| format!("{broker} has blocked publishing: {why}"))
             }
         };
-        let trouble = trouble
-            .or_else(|| lock(&self.troubles).values().next().cloned())
-            .or_else(|| lock(&self.standing).second_consumer.clone());
         trouble.map_or(Health::Healthy, Health::Degraded)
     }
 

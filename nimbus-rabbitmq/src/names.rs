@@ -1,11 +1,10 @@
 //! The names of what Nimbus adds to MassTransit's topology.
 
-use std::hash::{BuildHasher, RandomState};
+use nimbus_core::__tooling::envelope::new_id;
 
 /// Records the version of the topology.
 pub(crate) const VERSION: &str = "nimbus.topology";
-/// An exclusive queue that is held while claims and subscriptions change.
-pub(crate) const LOCK: &str = "nimbus.lock";
+const LOCK: &str = "nimbus.lock";
 pub(crate) const CLAIM_PREFIX: &str = "nimbus.owner.";
 pub(crate) const BASE_PREFIX: &str = "nimbus.base.";
 pub(crate) const NEXT_PREFIX: &str = "nimbus.next.";
@@ -41,6 +40,14 @@ pub(crate) fn is_ours(name: &str) -> bool {
     ];
     [VERSION, LOCK, IN_TRANSIT].contains(&name)
         || prefixes.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// An exclusive queue that is held while claims change, once so many were found dead.
+pub(crate) fn lock(dead: usize) -> String {
+    match dead {
+        0 => LOCK.to_owned(),
+        _ => format!("{LOCK}.{dead}"),
+    }
 }
 
 pub(crate) fn error(endpoint: &str) -> String {
@@ -100,11 +107,7 @@ pub(crate) fn attempts(queue: &str, message: &[u8]) -> String {
 }
 
 pub(crate) fn new_reply_queue() -> String {
-    format!("{REPLIES_PREFIX}{:016x}{:016x}", random(), random())
-}
-
-pub(crate) fn random() -> u64 {
-    RandomState::new().hash_one(std::time::SystemTime::now())
+    format!("{REPLIES_PREFIX}{}", new_id().replace('-', ""))
 }
 
 /// FNV-1a. It is part of names on the broker, so it can never change.

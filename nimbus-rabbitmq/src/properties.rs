@@ -10,7 +10,8 @@ use lapin::types::parsing::parse_field_table;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 use nimbus_core::transport::{Outgoing, Properties};
 
-use crate::admin::text;
+use crate::admin::{table, text};
+use crate::frames::DEFECT;
 
 const ENVELOPE: &str = "application/vnd.masstransit+json";
 /// Headers that the broker acts on. With the wrong type they close the channel, and `CC` and
@@ -32,10 +33,14 @@ pub(crate) fn read(amqp: &BasicProperties) -> Properties {
         .content_type()
         .as_ref()
         .map(|given| Cow::from(given.as_str()));
+    let mut all_text = true;
     if let Some(table) = amqp.headers() {
-        let mut all_text = true;
         for (name, value) in table {
             let scalar = as_text(value);
+            if name.as_str() == DEFECT {
+                properties.defect = scalar.map(Cow::into_owned);
+                continue;
+            }
             all_text &= matches!(
                 (value, &scalar),
                 (AMQPValue::LongString(_), Some(Cow::Borrowed(_)))
@@ -44,16 +49,49 @@ pub(crate) fn read(amqp: &BasicProperties) -> Properties {
                 .headers
                 .extend(scalar.map(|text| (name.to_string(), text.into_owned())));
         }
-        if !all_text {
-            properties.native_headers = encode(table);
-        }
         // MyServiceBus sets a header in place of the property.
         content_type = content_type.or_else(|| as_text(table.inner().get("content_type")?));
+    }
+    let further = further(amqp);
+    if !all_text || !further.inner().is_empty() {
+        properties.native_headers = encode(amqp.headers().as_ref(), &further);
     }
     properties.content_type = content_type
         .filter(|given| given != ENVELOPE)
         .map(Cow::into_owned);
     properties
+}
+
+/// The properties that the bus has no use for, but a message that is set aside keeps. Its expiration
+/// would drop it, and RabbitMQ refuses another user's `user_id`.
+fn further(amqp: &BasicProperties) -> FieldTable {
+    let string = |value: &Option<ShortString>| value.as_ref().map(|value| text(value.as_str()));
+    let all = [
+        ("priority", amqp.priority().map(AMQPValue::ShortShortUInt)),
+        ("timestamp", amqp.timestamp().map(AMQPValue::Timestamp)),
+        ("type", string(amqp.kind())),
+        ("app_id", string(amqp.app_id())),
+        ("content_encoding", string(amqp.content_encoding())),
+    ];
+    table(
+        all.into_iter()
+            .filter_map(|(name, value)| Some((name, value?))),
+    )
+}
+
+fn with_further(mut amqp: BasicProperties, further: &FieldTable) -> BasicProperties {
+    for (name, value) in further {
+        let string = as_text(value).as_deref().and_then(short);
+        amqp = match (name.as_str(), value, string) {
+            ("priority", &AMQPValue::ShortShortUInt(priority), _) => amqp.with_priority(priority),
+            ("timestamp", &AMQPValue::Timestamp(seconds), _) => amqp.with_timestamp(seconds),
+            ("type", _, Some(kind)) => amqp.with_type(kind),
+            ("app_id", _, Some(id)) => amqp.with_app_id(id),
+            ("content_encoding", _, Some(encoding)) => amqp.with_content_encoding(encoding),
+            _ => amqp,
+        };
+    }
+    amqp
 }
 
 /// What does not fit into AMQP is left out: the envelope has it too.
@@ -84,7 +122,13 @@ pub(crate) fn write(message: &Outgoing, persistent: bool, frame_max: usize) -> B
         let milliseconds = time_to_live.as_millis().clamp(1, u32::MAX.into());
         amqp = amqp.with_expiration(milliseconds.to_string().into());
     }
-    let headers = headers(given, frame_max.saturating_sub(RESERVED));
+    let (native, further) = given
+        .native_headers
+        .as_deref()
+        .and_then(decode)
+        .unwrap_or_default();
+    amqp = with_further(amqp, &further);
+    let headers = headers(given, &native, frame_max.saturating_sub(RESERVED));
     if headers.is_empty() {
         amqp
     } else {
@@ -92,14 +136,12 @@ pub(crate) fn write(message: &Outgoing, persistent: bool, frame_max: usize) -> B
     }
 }
 
-fn headers(given: &Properties, room: usize) -> BTreeMap<ShortString, AMQPValue> {
-    let native = given
-        .native_headers
-        .as_deref()
-        .and_then(|bytes| parse_field_table(bytes).ok());
-    let mut headers = native
-        .map(|(_, table)| table.inner().clone())
-        .unwrap_or_default();
+fn headers(
+    given: &Properties,
+    native: &FieldTable,
+    room: usize,
+) -> BTreeMap<ShortString, AMQPValue> {
+    let mut headers = native.inner().clone();
     for (name, value) in &given.headers {
         let unchanged = headers
             .get(name.as_str())
@@ -118,7 +160,10 @@ fn headers(given: &Properties, room: usize) -> BTreeMap<ShortString, AMQPValue> 
     }
     headers.retain(|name, value| {
         let mangled_history = name.as_str() == "x-death" && value.as_array().is_none();
-        short(name.as_str()).is_some() && !BROKERS_OWN.contains(&name.as_str()) && !mangled_history
+        short(name.as_str()).is_some()
+            && !BROKERS_OWN.contains(&name.as_str())
+            && name.as_str() != DEFECT
+            && !mangled_history
     });
     shrink(&mut headers, room);
     headers
@@ -164,10 +209,23 @@ fn short(value: &str) -> Option<ShortString> {
     lapin::types::is_sendable_short_string(value).then(|| value.into())
 }
 
-fn encode(table: &FieldTable) -> Option<Bytes> {
-    gen_field_table(table)(Vec::new().into())
-        .ok()
-        .map(|out| out.write.into())
+/// Two AMQP tables. Headers that cannot be written, for a NUL in a name, are left to their text.
+fn encode(headers: Option<&FieldTable>, further: &FieldTable) -> Option<Bytes> {
+    let written = |table: &FieldTable| Some(gen_field_table(table)(Vec::new().into()).ok()?.write);
+    let headers: Vec<u8> = headers
+        .and_then(written)
+        .or_else(|| written(&FieldTable::default()))?;
+    Some([headers, written(further)?].concat().into())
+}
+
+fn decode(bytes: &[u8]) -> Option<(FieldTable, FieldTable)> {
+    let (rest, headers) = parse_field_table(bytes).ok()?;
+    Some((
+        headers,
+        parse_field_table(rest)
+            .map(|(_, further)| further)
+            .unwrap_or_default(),
+    ))
 }
 
 fn as_text(value: &AMQPValue) -> Option<Cow<'_, str>> {

@@ -51,7 +51,8 @@ impl Drop for Running {
 
 impl RabbitMq {
     /// A transport for `amqp://USER:PASSWORD@HOST:PORT/VHOST`, or `amqps://` for TLS. Every part
-    /// but the host is optional. A URL that is not valid is reported at start-up.
+    /// but the host is optional, and a cluster's hosts are listed as `HOST:PORT,HOST:PORT`. A URL
+    /// that is not valid is reported at start-up.
     pub fn new(url: impl AsRef<str>) -> Self {
         Self {
             settings: Settings::new(url.as_ref()),

@@ -4,11 +4,14 @@ use std::fmt::{Debug, Write};
 use std::sync::{Arc, Mutex};
 
 use tracing::span::{Attributes, Id, Record};
-use tracing::{Dispatch, Event, Metadata, Subscriber, field::Field};
+use tracing::{Dispatch, Event, Level, Metadata, Subscriber, field::Field};
 
 /// Each event as one line: its level, then its fields.
 #[derive(Clone, Debug, Default)]
-pub struct Log(Arc<Mutex<Vec<String>>>);
+pub struct Log {
+    lines: Arc<Mutex<Vec<String>>>,
+    only_errors: bool,
+}
 
 impl Log {
     /// Listens until the guard is dropped.
@@ -19,8 +22,18 @@ impl Log {
         (log.clone(), (second, tracing::subscriber::set_default(log)))
     }
 
+    /// Listens to the errors of every thread, for as long as the process runs.
+    pub fn of_all_errors() -> Self {
+        let log = Self {
+            only_errors: true,
+            ..Self::default()
+        };
+        tracing::subscriber::set_global_default(log.clone()).unwrap();
+        log
+    }
+
     pub fn lines_with(&self, text: &str) -> Vec<String> {
-        let mut lines = self.0.lock().unwrap().clone();
+        let mut lines = self.lines.lock().unwrap().clone();
         lines.retain(|line| line.contains(text));
         lines
     }
@@ -32,11 +45,11 @@ impl Subscriber for Log {
         event.record(&mut |field: &Field, value: &dyn Debug| {
             write!(line, " {field}={value:?}").unwrap();
         });
-        self.0.lock().unwrap().push(line);
+        self.lines.lock().unwrap().push(line);
     }
 
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_event()
+        metadata.is_event() && (!self.only_errors || *metadata.level() == Level::ERROR)
     }
 
     fn new_span(&self, _: &Attributes<'_>) -> Id {

@@ -42,9 +42,11 @@ pub struct Properties {
     pub reply_to: Option<String>,
     /// Headers with a scalar value, as text.
     pub headers: Vec<(String, String)>,
-    /// A delivery's headers in the transport's own encoding, where text does not do them justice.
-    /// Passed back with a message that is set aside, it lets them keep their types.
+    /// A delivery's headers and further properties in the transport's own encoding, where text
+    /// does not do them justice. Passed back with a message that is set aside, it lets them stay.
     pub native_headers: Option<Bytes>,
+    /// Why a delivery must be set aside without running, if the transport knows a reason.
+    pub defect: Option<String>,
 }
 
 /// A message on its way to a transport.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lapin::Channel;
 use lapin::types::ShortString;
-use nimbus_core::transport::TransportError;
+use nimbus_core::transport::{Destination, TransportError};
 use tokio::sync::mpsc;
 
 use super::Job;
@@ -19,7 +19,7 @@ use crate::failure::{
 };
 use crate::link::{Link, Shared};
 use crate::on_demand::{OnDemand, release};
-use crate::properties;
+use crate::{address, properties};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// The most messages that wait for their confirmation at once.
@@ -115,6 +115,10 @@ impl Lane {
         let mut confirms = Confirms::new(channel);
         loop {
             let cautious = self.suspects > 0 || connection.blocked().is_some();
+            if self.unconfirmed.len() >= WINDOW {
+                // A queue without its majority never answers, and must not hold up the others.
+                self.unconfirmed.retain(|_, job| !job.done.is_closed());
+            }
             while self.unconfirmed.len() < if cautious { 1 } else { WINDOW }
                 && !self.backlog.jobs.is_empty()
             {
@@ -211,7 +215,8 @@ impl Lane {
                 (_, target) => {
                     let name = target.name();
                     let why = format!(
-                        "a queue behind `{name}` rejected the message: it is full, or has failed"
+                        "a queue behind `{name}` rejected the message: it is full, or its node is down. \
+                         Other queues may have taken it"
                     );
                     job.finish(Err(unavailable(why)));
                 }
@@ -268,12 +273,16 @@ fn strike(mut job: Box<Job>, failure: &Failure) -> Option<Box<Job>> {
     match &job.target {
         // A plain AMQP client may listen on a queue that has no exchange.
         Target::Exchange(name) if failure.is(NOT_FOUND) => job.target = Target::Queue(name.clone()),
-        Target::Exchange(name) | Target::Queue(name)
-            if failure.is(ACCESS_REFUSED)
-                || job.target.is_direct_reply() && !failure.is_refusal() =>
-        {
-            tracing::warn!(address = name, %failure, "an answer is dropped");
-            job.finish(Ok(()));
+        Target::Exchange(_) | Target::Queue(_) if is_dead_end(&job, failure) => {
+            unrouted(*job);
+            return None;
+        }
+        target if failure.is(ACCESS_REFUSED) => {
+            let why = format!(
+                "RabbitMQ refused a message for `{}`: {failure}. Give the user that `write` permission",
+                target.name()
+            );
+            job.finish(Err(refused(why)));
             return None;
         }
         _ if job.strikes == 0 => job.strikes += 1,
@@ -287,6 +296,17 @@ fn strike(mut job: Box<Job>, failure: &Failure) -> Option<Box<Job>> {
         }
     }
     Some(job)
+}
+
+/// Whether an answer failed for its address, rather than for a permission that it needs.
+fn is_dead_end(job: &Job, failure: &Failure) -> bool {
+    let is_temporary = matches!(&job.message.destination, Destination::Address { address, .. } if address::is_temporary(address));
+    match &job.target {
+        target if target.is_direct_reply() => !failure.is_refusal(),
+        // Its exchange is gone, and so is its requester.
+        Target::Queue(_) => is_temporary && failure.is(ACCESS_REFUSED),
+        _ => failure.text.contains("internal exchange"),
+    }
 }
 
 fn unrouted(job: Job) {

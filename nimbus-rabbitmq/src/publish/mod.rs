@@ -1,5 +1,6 @@
 //! Sending. Each lane is a task with one channel, which publishes its messages in order.
 
+mod answers;
 mod backlog;
 mod confirms;
 mod lane;
@@ -12,7 +13,8 @@ use std::time::Instant;
 use nimbus_core::transport::{Destination, Health, Outgoing, TransportError};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::address::{self, DIRECT_REPLY_TO, Recipient};
+use crate::address::DIRECT_REPLY_TO;
+use crate::admin::{Admin, Binding};
 use crate::failure::{refused, unavailable};
 use crate::link::Shared;
 use crate::{lock, names};
@@ -62,17 +64,8 @@ impl Publisher {
             Destination::Error(endpoint) => Target::Aside(names::error(endpoint)),
             Destination::Skipped(endpoint) => Target::Aside(names::skipped(endpoint)),
             Destination::Address { address, reply_to } => {
-                match address::recipient(address, reply_to.as_deref()) {
-                    Some(Recipient::Exchange(name)) => Target::Exchange(name),
-                    Some(Recipient::Queue(name)) => Target::Queue(name),
-                    None => {
-                        tracing::warn!(
-                            ?address,
-                            "an answer is dropped: its address names nothing on RabbitMQ"
-                        );
-                        return Ok(());
-                    }
-                }
+                let (address, reply_to) = (address.clone(), reply_to.clone());
+                return self.answer(message, &address, reply_to.as_deref()).await;
             }
             other => return Err(refused(format!("RabbitMQ cannot send to {other:?}"))),
         };
@@ -85,11 +78,22 @@ impl Publisher {
             address: String::new(),
             reply_to: None,
         };
-        self.submit(
-            Outgoing::new(address, Default::default()),
-            Target::Queue(queue.to_owned()),
-        )
-        .await
+        let message = Outgoing::new(address, Default::default());
+        match self
+            .submit(message.clone(), Target::Queue(queue.to_owned()))
+            .await
+        {
+            // A user who may not write to the default exchange, and so to every queue.
+            Err(TransportError::Refused(_)) => {}
+            sent => return sent,
+        }
+        let link = self.shared.link().await.ok_or(TransportError::Closed)?;
+        let mut admin = Admin::new(&link.consuming);
+        // It goes with the queue.
+        admin.declare_temporary_exchange(queue).await?;
+        admin.bind(&Binding::to_queue(queue, queue)).await?;
+        self.submit(message, Target::Exchange(queue.to_owned()))
+            .await
     }
 
     async fn submit(&self, message: Outgoing, target: Target) -> Result<(), TransportError> {
@@ -104,6 +108,10 @@ impl Publisher {
             }
             Target::Queue(_) => Some(self.reply_lane("", Line::Main)),
         };
+        let topic = match &target {
+            Target::Topic(topic) => Some(Arc::clone(topic)),
+            _ => None,
+        };
         let (done, outcome) = oneshot::channel();
         let lane = reply_lane.as_ref().unwrap_or(&self.main);
         lane.send(Box::new(Job {
@@ -113,10 +121,14 @@ impl Publisher {
             done,
         }))
         .map_err(|_| TransportError::Closed)?;
-        match tokio::time::timeout(self.shared.settings.timeout, outcome).await {
+        let outcome = match tokio::time::timeout(self.shared.settings.timeout, outcome).await {
             Ok(outcome) => outcome.unwrap_or(Err(TransportError::Closed)),
             Err(_) => Err(self.timed_out()),
+        };
+        if let Some(topic) = topic {
+            self.shared.rejections.note(&topic.name, &outcome);
         }
+        outcome
     }
 
     fn reply_lane(&self, exchange: &str, line: Line) -> Lane {
@@ -136,7 +148,7 @@ impl Publisher {
     }
 
     fn timed_out(&self) -> TransportError {
-        let why = match self.shared.health() {
+        let why = match self.shared.link_health() {
             Health::Degraded(why) => why,
             _ => format!("{} does not answer", self.shared.broker),
         };

@@ -9,6 +9,7 @@ use nimbus_core::transport::TransportError;
 
 use crate::address::DIRECT_REPLY_TO;
 use crate::admin::{Admin, Binding};
+use crate::failure::{ACCESS_REFUSED, Failure};
 use crate::link::{Link, Shared};
 use crate::{names, provision};
 
@@ -37,8 +38,8 @@ impl Target {
     pub(super) fn must_reach_a_queue(&self) -> bool {
         match self {
             Self::Topic(topic) => topic.kind == Kind::Command,
-            Self::Aside(_) => true,
-            Self::Exchange(_) | Self::Queue(_) => false,
+            // RabbitMQ 3 returns a direct reply even when it delivers it.
+            _ => !self.is_direct_reply(),
         }
     }
 
@@ -100,9 +101,7 @@ impl<'a> Known<'a> {
             _ if self.names.contains(target.name()) => return Ok(Some(target.name().to_owned())),
             Target::Topic(topic) if verify_only => self.nearest(topic).await?,
             Target::Topic(topic) => Some(self.declare(topic).await?),
-            Target::Aside(name) if verify_only => {
-                self.admin.has_exchange(name).await?.then(|| name.clone())
-            }
+            Target::Aside(name) if verify_only => self.may_exist(name).await?.then(|| name.clone()),
             Target::Aside(name) => {
                 provision::declare_aside(&mut self.admin, self.shared.settings.quorum, name)
                     .await?;
@@ -117,10 +116,18 @@ impl<'a> Known<'a> {
         Ok(exchange)
     }
 
+    /// From 4.2.6, RabbitMQ does not tell a user without a permission. Publishing will.
+    async fn may_exist(&mut self, exchange: &str) -> Result<bool, Failure> {
+        match self.admin.has_exchange(exchange).await {
+            Err(failure) if failure.is(ACCESS_REFUSED) => Ok(true),
+            exists => exists,
+        }
+    }
+
     /// The topic's exchange if it exists, or else the first of its bases' that does.
     async fn nearest(&mut self, topic: &Topic) -> Result<Option<String>, TransportError> {
         for name in std::iter::once(&topic.name).chain(&topic.bases) {
-            if names::fits(name) && self.admin.has_exchange(name).await? {
+            if names::fits(name) && self.may_exist(name).await? {
                 return Ok(Some(name.clone()));
             }
         }

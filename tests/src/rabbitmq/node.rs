@@ -25,6 +25,7 @@ pub struct Node {
     pub management_port: u16,
     /// Where its management API listens with TLS.
     pub management_tls_port: u16,
+    epmd_port: u16,
     folder: PathBuf,
     sbin: PathBuf,
     environment: Vec<(&'static str, String)>,
@@ -61,7 +62,33 @@ impl Node {
         Self::start_with(sbin(), "")
     }
 
+    /// Starts three nodes of RabbitMQ 4 as one cluster.
+    pub fn start_cluster() -> [Self; 3] {
+        let first = Self::prepare(sbin_of_4(), ONE_SCHEDULER, None);
+        let [second, third] =
+            [(); 2].map(|()| Self::prepare(sbin_of_4(), ONE_SCHEDULER, Some(&first)));
+        first.resume();
+        thread::scope(|scope| {
+            scope.spawn(|| second.resume());
+            third.resume();
+        });
+        // The first has the epmd, and goes last.
+        [third, second, first]
+    }
+
+    /// Its name in a cluster.
+    pub fn name(&self) -> String {
+        node_name(self.port)
+    }
+
     fn start_with(sbin: PathBuf, erlang_flags: &str) -> Self {
+        let node = Self::prepare(sbin, erlang_flags, None);
+        node.resume();
+        node
+    }
+
+    /// With a `seed`, the node will join that one's cluster.
+    fn prepare(sbin: PathBuf, erlang_flags: &str, seed: Option<&Self>) -> Self {
         assert!(
             sbin.join("rabbitmq-server").exists(),
             "no RabbitMQ in {sbin:?}: see .ci/setup/rabbitmq.sh"
@@ -79,6 +106,7 @@ impl Node {
             epmd_port,
             cluster_port,
         ] = free_ports();
+        let peers_epmd_port = seed.map_or(epmd_port, |seed| seed.epmd_port);
         let path = |name: &str| folder.join(name).display().to_string();
         let environment = vec![
             // A conda environment has its Erlang in `bin`, beside `lib/rabbitmq/sbin`.
@@ -90,11 +118,17 @@ impl Node {
                     env::var("PATH").unwrap()
                 ),
             ),
-            ("HOME", path("")),
+            // It has the cookie.
+            (
+                "HOME",
+                seed.map_or(&folder, |seed| &seed.folder)
+                    .display()
+                    .to_string(),
+            ),
             ("LC_ALL", "C.UTF-8".into()),
             ("ERL_EPMD_ADDRESS", "127.0.0.1".into()),
-            ("ERL_EPMD_PORT", epmd_port.to_string()),
-            ("RABBITMQ_NODENAME", format!("nimbus{port}@localhost")),
+            ("ERL_EPMD_PORT", peers_epmd_port.to_string()),
+            ("RABBITMQ_NODENAME", node_name(port)),
             ("RABBITMQ_DIST_PORT", cluster_port.to_string()),
             ("RABBITMQ_CONF_ENV_FILE", path("none")),
             ("RABBITMQ_ADVANCED_CONFIG_FILE", path("none")),
@@ -116,12 +150,14 @@ impl Node {
         ];
         let mut epmd = Guarded::command("epmd");
         epmd.envs(environment.clone())
+            .env("ERL_EPMD_PORT", epmd_port.to_string())
             .env("REMOVE_AFTERWARDS", &folder);
         let node = Self {
             port,
             tls_port,
             management_port,
             management_tls_port,
+            epmd_port,
             _epmd: Guarded::spawn(&mut epmd, &folder.join("epmd.log")),
             folder,
             sbin,
@@ -134,10 +170,16 @@ impl Node {
             "[rabbitmq_management].",
         )
         .unwrap();
-        fs::write(node.folder.join("rabbitmq.conf"), node.configuration()).unwrap();
+        let joining = seed.map(|seed| {
+            format!(
+                "cluster_formation.classic_config.nodes.1 = {}\n",
+                seed.name()
+            )
+        });
+        let configuration = node.configuration() + &joining.unwrap_or_default();
+        fs::write(node.folder.join("rabbitmq.conf"), configuration).unwrap();
         // If the node found no epmd, it would start one that nobody ends.
         node.wait_for(epmd_port);
-        node.resume();
         node
     }
 
@@ -239,6 +281,10 @@ log.file.level = warning
             thread::sleep(Duration::from_millis(100));
         }
     }
+}
+
+fn node_name(port: u16) -> String {
+    format!("nimbus{port}@localhost")
 }
 
 fn sbin() -> PathBuf {

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
-use super::{PASSWORD, USER};
+use super::{Node, PASSWORD, USER};
 
-/// A virtual host of a [`Node`](super::Node), seen through the management API.
+/// A virtual host of a [`Node`], seen through the management API.
 #[derive(Clone, Debug)]
 pub struct Vhost {
     /// Its name.
@@ -36,6 +36,25 @@ impl Vhost {
     /// Its AMQP URL with another port, such as a proxy's.
     pub fn url_through(&self, port: u16) -> String {
         format!("amqp://{USER}:{PASSWORD}@127.0.0.1:{port}/{}", self.name)
+    }
+
+    /// Its AMQP URL with several nodes of its cluster.
+    pub fn url_of_all<'a>(&self, nodes: impl IntoIterator<Item = &'a Node>) -> String {
+        let hosts = Vec::from_iter(
+            nodes
+                .into_iter()
+                .map(|node| format!("127.0.0.1:{}", node.port)),
+        );
+        format!("amqp://{USER}:{PASSWORD}@{}/{}", hosts.join(","), self.name)
+    }
+
+    /// The same virtual host, seen through another node of its cluster.
+    pub fn on(&self, node: &Node) -> Self {
+        Self {
+            name: self.name.clone(),
+            port: node.port,
+            management_port: node.management_port,
+        }
     }
 
     /// The URL of the management API.

@@ -191,3 +191,29 @@ async fn a_silent_network_is_noticed_and_hangs_neither_a_send_nor_closing() {
         .unwrap();
     assert_eq!(service.transport.health(), Health::Stopped);
 }
+
+#[tokio::test]
+#[ignore = "needs RabbitMQ"]
+async fn of_several_hosts_a_silent_or_refusing_one_is_passed_over() {
+    let vhost = vhost();
+    let lines = [(); 3].map(|()| Proxy::to(Node::shared().port));
+    let [silent, refusing, sound] = &lines;
+    let hosts = lines
+        .each_ref()
+        .map(|line| format!("127.0.0.1:{}", line.port()));
+    let url = vhost
+        .url_through(silent.port())
+        .replace(&hosts[0], &hosts.join(","));
+    silent.silence();
+    refusing.refuse();
+    let catalog = billing();
+    let started = Service::start(RabbitMq::new(&url).timeout(10 * PATIENCE), &catalog);
+    let service = tokio::time::timeout(PATIENCE, started).await.unwrap();
+    sound.refuse();
+    refusing.restore();
+    service.send(&charge(), "through the second").await.unwrap();
+
+    refusing.refuse();
+    let error = start_error(RabbitMq::new(url).timeout(Duration::from_millis(300))).await;
+    assert_mentions(&error, &hosts.each_ref().map(String::as_str));
+}

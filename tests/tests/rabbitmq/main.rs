@@ -8,8 +8,11 @@ mod deliveries;
 #[cfg(feature = "resolver")]
 mod drill;
 mod existing;
+mod logging;
 mod moving;
+mod odd_frames;
 mod owners;
+mod permissions;
 mod provisioning;
 mod replies;
 mod sending;

@@ -11,7 +11,7 @@ use nimbus_tests::rabbitmq::Node;
 
 use crate::support::*;
 
-fn answer(address: &str, reply_to: Option<&str>) -> Outgoing {
+pub fn answer(address: &str, reply_to: Option<&str>) -> Outgoing {
     let (address, reply_to) = (address.to_owned(), reply_to.map(str::to_owned));
     Outgoing::new(Destination::Address { address, reply_to }, "answer".into())
 }
@@ -202,4 +202,28 @@ async fn a_reply_waits_for_its_requester_to_reconnect_and_the_queue_goes_with_it
     assert_eq!(replies.take().await, "answer");
     requester.close().await;
     assert_eq!(vhost.topology(), before);
+}
+
+#[tokio::test]
+#[ignore = "needs RabbitMQ"]
+async fn a_queue_address_that_nobody_has_declared_is_declared_as_masstransit_does() {
+    let vhost = vhost();
+    let service = Service::start(rabbit(&vhost).quorum_queues(), &billing()).await;
+    let before = vhost.topology();
+    for address in [
+        "queue:my-faults",
+        "queue:my-faults",
+        "queue:gone?temporary=true",
+    ] {
+        service.transport.send(answer(address, None)).await.unwrap();
+    }
+    assert_eq!(
+        Vec::from_iter(vhost.topology().difference(&before)),
+        [
+            "binding my-faults -> queue my-faults",
+            "exchange my-faults fanout durable",
+            "queue my-faults durable"
+        ]
+    );
+    assert_eq!(Foreign::connect(&vhost).await.length("my-faults").await, 2);
 }

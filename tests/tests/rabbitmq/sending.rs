@@ -6,7 +6,8 @@ use futures_util::future::{join_all, try_join_all};
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldArray, FieldTable};
 use nimbus_core::topology::Topic;
-use nimbus_core::transport::{Destination, Outgoing, Transport, TransportError};
+use nimbus_core::transport::{Destination, Health, Outgoing, Transport, TransportError};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -77,7 +78,7 @@ async fn properties_that_amqp_cannot_carry_do_not_stop_the_message() {
 
 #[tokio::test]
 #[ignore = "needs RabbitMQ"]
-async fn a_foreign_message_keeps_its_typed_headers_in_the_error_queue() {
+async fn a_foreign_message_keeps_its_properties_and_typed_headers_in_the_error_queue() {
     let vhost = vhost();
     let (service, foreign) = (
         Service::start(rabbit(&vhost), &billing()).await,
@@ -93,9 +94,14 @@ async fn a_foreign_message_keeps_its_typed_headers_in_the_error_queue() {
         FieldArray::from(vec![true.into(), AMQPValue::Timestamp(7)]).into(),
     );
     headers.insert("not-text".into(), AMQPValue::LongString([0xff, 0].into()));
-    let sent = BasicProperties::default()
+    let lasting = BasicProperties::default()
         .with_content_type("text/plain".into())
-        .with_expiration("600000".into());
+        .with_content_encoding("gzip".into())
+        .with_priority(7)
+        .with_timestamp(1_700_000_000)
+        .with_type("charge".into())
+        .with_app_id("storefront".into());
+    let sent = lasting.clone().with_expiration("600000".into());
     foreign
         .publish("Shop:Charge", "", b"{", sent.with_headers(headers.clone()))
         .await;
@@ -111,9 +117,7 @@ async fn a_foreign_message_keeps_its_typed_headers_in_the_error_queue() {
 
     let kept = foreign.get("billing_error").await;
     headers.insert("MT-Fault-RetryCount".into(), AMQPValue::LongInt(2));
-    let expected = BasicProperties::default()
-        .with_content_type("text/plain".into())
-        .with_delivery_mode(2);
+    let expected = lasting.with_delivery_mode(2);
     assert_eq!(
         (&kept.data[..], kept.properties),
         (&b"{"[..], expected.with_headers(headers))
@@ -195,4 +199,28 @@ async fn a_fault_whose_name_is_too_long_still_reaches_its_bases() {
         .await
         .unwrap();
     assert_eq!(foreign.get("watcher").await.data, b"fault");
+}
+
+#[tokio::test]
+#[ignore = "needs RabbitMQ"]
+async fn a_full_queue_fails_a_message_once_and_shows_in_health_while_others_flow() {
+    let vhost = vhost();
+    let definition = json!({ "max-length": 1, "overflow": "reject-publish" });
+    let policy = json!({ "pattern": "^full$", "apply-to": "queues", "definition": definition });
+    vhost.api("PUT", "policies/{vhost}/full", &policy);
+    let catalog = catalog(&[("billing", charge()), ("full", paid()), ("mail", paid())]);
+    let (service, foreign) = (
+        Service::start(rabbit(&vhost), &catalog).await,
+        Foreign::connect(&vhost).await,
+    );
+    service.send(&paid(), "fills it").await.unwrap();
+    let error = service.send(&paid(), "too many").await.unwrap_err();
+    assert_mentions(&error.to_string(), &["`Shop:OrderPaid`", "it is full"]);
+    service.send(&charge(), "unrelated").await.unwrap();
+    service.degraded("`Shop:OrderPaid`").await;
+    assert_eq!(foreign.length("mail").await, 2);
+
+    foreign.get("full").await;
+    service.send(&paid(), "fits").await.unwrap();
+    assert_eq!(service.transport.health(), Health::Healthy);
 }

@@ -209,7 +209,12 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
 /// Asserts that the manual shows this output, however its lines are wrapped.
 #[track_caller]
 pub fn assert_documented(output: &str) {
-    let flat = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let flat = |text: &str| {
+        text.replace("\\\n", "")
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     let manual = flat(include_str!("../../../docs/rabbitmq.md"));
     assert!(
         manual.contains(&flat(output)),
