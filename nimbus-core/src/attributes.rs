@@ -118,7 +118,7 @@ pub use nimbus_macros::endpoint;
 ///
 /// A second consumer of a command does not compile:
 ///
-/// ```compile_fail,E0283
+/// ```compile_fail,E0277
 /// use nimbus_core::{command, consumes};
 ///
 /// #[command]

@@ -73,6 +73,11 @@ pub mod transport;
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// The result of a handler or of `main`: `?` works on any error.
+///
+/// It is an alternative to `anyhow::Result`, and not needed beside it: every method of the bus has
+/// an error that anyhow takes. A [`BoxError`] is the one thing that `?` cannot turn into an
+/// `anyhow::Error`; the compiler then says that a size "cannot be known". Write
+/// `.map_err(anyhow::Error::from_boxed)?`.
 pub type Result<T, E = BoxError> = std::result::Result<T, E>;
 
 /// What the methods of the [`Transport`](transport::Transport) and [`Store`](store::Store) traits return.

@@ -9,7 +9,8 @@ pub use crate::bus::dispatch::call::{Argument, SeveralMessages, check_another, r
 #[cfg(feature = "bus")]
 pub use crate::bus::{HandlerError, dispatch::Handler as Callable};
 pub use crate::contract::gate::{
-    Counted, HasExactlyOneConsumer, a_command_must_have_exactly_one_consumer,
+    Counted, Follows, HasExactlyOneConsumer, IsConsumedBefore, Preceded, Provided, Search,
+    a_command_must_have_exactly_one_consumer, is_first, only_consumer,
 };
 pub use crate::contract::{Bodies, Contract, Hostable, Received, ReplyBody, Responder, Site};
 pub use crate::registry::{Consumes, Declared, Handler, Program, Service};
@@ -53,6 +54,16 @@ pub trait Field {
 
 #[diagnostic::do_not_recommend]
 impl<T: schemars::JsonSchema + ?Sized> Field for T {}
+
+/// `Self`, by way of the constant that checks a type's fields.
+pub trait OnceChecked<const FIELDS: bool> {
+    /// `Self`.
+    type Itself: ?Sized;
+}
+
+impl<T: ?Sized, const FIELDS: bool> OnceChecked<FIELDS> for T {
+    type Itself = T;
+}
 
 /// The session key, from those that `cfg` has left.
 pub const fn only_session_key(keys: &[&'static str]) -> Option<&'static str> {

@@ -73,7 +73,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     });
     // From a shared library these impls would collide with those of the real service's handlers.
     let counted = (package::is_binary() && !consumes.is_empty())
-        .then(|| gate::count(&krate, ident, consumes));
+        .then(|| gate::count_external(&krate, ident, consumes));
     let registration = errors.is_empty().then(|| {
         let rust_type = package::item_path(ident);
         let docs = docs(&item.attrs);

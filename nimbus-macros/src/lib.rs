@@ -8,7 +8,6 @@
 mod data;
 mod endpoint;
 mod errors;
-mod field_hints;
 mod gate;
 mod handler;
 mod hosts;

@@ -8,7 +8,7 @@ use crate::identity::{Identity, Naming};
 use crate::message::{refuse_second_role, session_key, stand_in};
 use crate::options::Grammar;
 use crate::syntax::{allow_deprecated, parse_type};
-use crate::{data, field_hints, package, replies};
+use crate::{data, package, replies};
 
 const GRAMMAR: Grammar = Grammar {
     attribute: "payload",
@@ -76,8 +76,7 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
             let reply = reply_impl(&krate, &item.ident, &items);
             quote!(#allow #reply)
         });
-        let hints = field_hints::expand(&krate, &item);
-        return quote!(#hints #data #reply);
+        return quote!(#data #reply);
     }
     let stand_in = stand_in::expand(
         &krate,

@@ -43,6 +43,8 @@ pub struct Fixture {
     name: String,
     pub root: PathBuf,
     target: PathBuf,
+    /// More of the environment of what it runs.
+    pub variables: Vec<(&'static str, String)>,
 }
 
 impl Fixture {
@@ -52,6 +54,7 @@ impl Fixture {
             name: name.to_owned(),
             root: Path::new(scratch).join("workspaces").join(name),
             target: Path::new(scratch).join("fixtures"),
+            variables: Vec::new(),
         };
         if fixture.root.exists() {
             fs::remove_dir_all(&fixture.root).unwrap();
@@ -119,6 +122,7 @@ impl Fixture {
         command.args(arguments.split(' ')).current_dir(&self.root);
         command.env("CARGO_TARGET_DIR", &self.target);
         command.envs([("CARGO_NET_OFFLINE", "true"), ("CARGO_TERM_COLOR", "never")]);
+        command.envs(self.variables.iter().cloned());
         Run::of(&mut command)
     }
 }

@@ -18,7 +18,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use nimbus_core::__tooling::build::{Workspace, unhosted_endpoints};
+use nimbus_core::__tooling::build::{Workspace, false_claims, unhosted_endpoints};
 use nimbus_core::catalog::{Catalog, Report};
 
 use self::{cargo::CargoOptions, survey::Gaps};
@@ -123,6 +123,7 @@ impl CatalogSource {
             }
             let is_whole_system = !self.partial && self.catalogs.is_empty();
             unhosted_endpoints(&mut report, workspace, &catalog, is_whole_system);
+            false_claims(&mut report, workspace, &catalog);
             workspace.settings.apply(&mut report);
         }
         report

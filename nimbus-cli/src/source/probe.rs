@@ -85,9 +85,13 @@ fn link(unit: &Unit, core: &Path, folder: &Path) -> Result<PathBuf> {
         "--cap-lints=allow",
     ]);
     for (name, file) in [("subject=", &*unit.rlib), ("nimbus=", core)] {
-        let mut value = OsString::from(name);
-        value.push(file);
-        command.arg("--extern").arg(value);
+        // Cargo can have a library's metadata left out of its rlib.
+        let metadata = Some(file.with_extension("rmeta")).filter(|file| file.exists());
+        for file in [file].into_iter().chain(metadata.as_deref()) {
+            let mut value = OsString::from(name);
+            value.push(file);
+            command.arg("--extern").arg(value);
+        }
     }
     for (name, value) in &unit.link_options {
         match (name.as_str(), key_of(value)) {

@@ -143,7 +143,8 @@ fn compile_as_library(rustc: &Path, invocation: &Invocation, folder: &Path) -> R
                 | "--cap-lints",
                 _,
             )
-            | ("-C", "incremental" | "lto") => {}
+            | ("-C", "incremental" | "lto")
+            | ("-Z", "embed-metadata") => {}
             _ => arguments.extend([name.clone(), value.clone()]),
         }
     }

@@ -1,6 +1,7 @@
 //! `nb check`, `export`, `list`, `graph` and `explain`, run as a user runs them.
 
 mod bad_input;
+mod cargo_settings;
 mod hosts;
 mod repositories;
 mod targets;

@@ -40,7 +40,7 @@ pub fn compare_with_lock(
         why.push(finding.order());
         let mut fix = format!(
             "{}\nif the change is meant, accept it: `nb lock --accept-breaking`",
-            finding.change.advice()
+            finding.fix()
         );
         if finding.change == ChangeKind::MessageRemoved && matches!(view, View::Packages(_)) {
             fix += "\nif a test only cannot see it (in a main.rs, or behind a feature), use `catalog_test!(partial)`";

@@ -7,9 +7,10 @@ use super::error::WorkspaceError;
 use super::package::{Dependency, DependencyKind, Package};
 use super::workspace::{CORE, Workspace};
 use crate::catalog::{
-    Report, Violation,
+    Catalog, Report, Violation,
     rules::{unhosted_handlers, unseen_crate::RULE},
 };
+use crate::evolution::View;
 
 /// The packages of the system that the build script of `platform` has not linked.
 pub(super) fn of_build_step(
@@ -63,19 +64,19 @@ pub(super) fn of_build_step(
                 "is a build-dependency, but nothing in it was linked".to_owned(),
                 format!(
                     "add {import} to build.rs: Rust links only the crates that are named\n{}",
-                    leave_to_nb(DECLARES_NOTHING, &name)
+                    declares_nothing(workspace, &name)
                 ),
             ),
             _ => (
                 format!("is not a build-dependency of `{}`", platform.name),
                 format!(
                     "list it under [build-dependencies] in {manifest}, and add {import} to build.rs\n{}",
-                    leave_to_nb(DECLARES_NOTHING, &name)
+                    declares_nothing(workspace, &name)
                 ),
             ),
         };
         let fix = format!(
-            "{fix}\nif it is not a part of this system, put `exclude = [\"{name}\"]` there"
+            "{fix}\nif it is not a part of this system, put `exclude = [\"{name}\"]` under [workspace.metadata.nimbus]"
         );
         let message = format!("the build step cannot see `{name}`, which {problem}");
         found.push(unseen(workspace, &name, message).fix(fix));
@@ -115,7 +116,7 @@ pub(super) fn of_test(
         unseen(workspace, name, message).fix(format!(
             "add `use {} as _;` beside `catalog_test!`: Rust links only the crates that are named\n{}",
             crate_name(workspace, name, dependency),
-            leave_to_nb(DECLARES_NOTHING, name)
+            declares_nothing(workspace, name)
         ))
     });
     Ok(violations.collect())
@@ -180,7 +181,28 @@ pub fn unhosted_library(
     report.add([violation]);
 }
 
-const DECLARES_NOTHING: &str = "if its library declares no message, endpoint or handler";
+/// Reports the packages that say `declares-nothing`, and so are hidden from two gates, untruly.
+pub fn false_claims(report: &mut Report, workspace: &Workspace, catalog: &Catalog) {
+    let declaring = View::packages_of(catalog);
+    let untrue = workspace.settings.declare_nothing.intersection(&declaring);
+    report.add(untrue.map(|name| {
+        let message = format!(
+            "`{name}` says `declares-nothing`, but has a message, an endpoint or a handler"
+        );
+        unseen(workspace, name, message).fix("take that line out of its Cargo.toml")
+    }));
+}
+
+fn declares_nothing(workspace: &Workspace, name: &str) -> String {
+    match workspace.member(name) {
+        Some(member) => format!(
+            "if it is a helper with no message, endpoint or handler, add this line under [package] in {}:\n    \
+             metadata.nimbus.declares-nothing = true",
+            workspace.location_of(member).file
+        ),
+        None => leave_to_nb("if it declares no message, endpoint or handler", name),
+    }
+}
 
 fn leave_to_nb(condition: &str, name: &str) -> String {
     format!(

@@ -17,6 +17,8 @@ pub struct Settings {
     pub(crate) exclude: BTreeSet<String>,
     /// Packages that the build step and the test need not link.
     pub(crate) leave_to_nb: BTreeSet<String>,
+    /// Those of them that say that they have no message, endpoint or handler.
+    pub(crate) declare_nothing: BTreeSet<String>,
     pub allow: Vec<&'static Rule>,
     pub deny: Vec<&'static Rule>,
 }
@@ -45,6 +47,7 @@ struct WorkspaceTable {
 struct PackageTable {
     exclude: bool,
     leave_to_nb: bool,
+    declares_nothing: bool,
 }
 
 impl Settings {
@@ -62,6 +65,7 @@ impl Settings {
         let mut settings = Self {
             exclude: table.exclude,
             leave_to_nb: table.leave_to_nb,
+            declare_nothing: BTreeSet::new(),
             allow: Self::advice(&table.allow).map_err(in_workspace)?,
             deny: Self::advice(&table.deny).map_err(in_workspace)?,
         };
@@ -78,7 +82,10 @@ impl Settings {
             if table.exclude {
                 settings.exclude.insert(member.name.clone());
             }
-            if table.leave_to_nb {
+            if table.declares_nothing {
+                settings.declare_nothing.insert(member.name.clone());
+            }
+            if table.leave_to_nb || table.declares_nothing {
                 settings.leave_to_nb.insert(member.name.clone());
             }
         }

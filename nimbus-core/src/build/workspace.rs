@@ -91,7 +91,7 @@ impl Workspace {
     }
 
     pub(super) fn lockfile(&self) -> PathBuf {
-        self.root.join("Cargo.lock")
+        lockfile::locate(&self.root)
     }
 
     pub fn member(&self, name: &str) -> Option<&Package> {
@@ -103,8 +103,11 @@ impl Workspace {
     /// can re-export the attributes. `Cargo.lock` must be up to date.
     pub fn system(&self) -> Result<BTreeSet<String>, WorkspaceError> {
         let path = self.lockfile();
-        let lockfile = std::fs::read_to_string(&path)
-            .map_err(|problem| WorkspaceError::file(&path, problem))?;
+        let lockfile = std::fs::read_to_string(&path).map_err(|problem| {
+            let hint =
+                "if Cargo is told to keep it elsewhere, say where in CARGO_RESOLVER_LOCKFILE_PATH";
+            WorkspaceError::file(&path, format_args!("{problem}; {hint}"))
+        })?;
         // The lock file does not tell a member's dev-dependencies from its normal ones.
         let outside = lockfile::edges(&lockfile).filter(|(user, _)| self.member(user).is_none());
         let inside = self.members.iter().flat_map(|member| {

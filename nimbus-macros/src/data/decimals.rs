@@ -23,7 +23,11 @@ const OWN_WRITER: [&str; 6] = [
 ];
 
 /// Points each field that may hold a decimal at a function of its own, and gives those functions.
-pub(super) fn hook(item: &mut DeriveInput, krate: &syn::Path) -> Option<TokenStream> {
+pub(super) fn hook(
+    item: &mut DeriveInput,
+    krate: &syn::Path,
+    has_hints: bool,
+) -> Option<TokenStream> {
     if !cfg!(feature = "rust_decimal")
         || !item.generics.params.is_empty()
         || has_own_writer(&item.attrs)
@@ -65,7 +69,11 @@ pub(super) fn hook(item: &mut DeriveInput, krate: &syn::Path) -> Option<TokenStr
         Data::Union(_) => {}
     }
     let allow = allow_deprecated(&item.attrs);
-    (!writers.is_empty()).then(|| quote!(#allow impl #owner { #(#writers)* }))
+    let once_checked = has_hints.then(|| {
+        let private = quote!(#krate::__private);
+        quote!(where <() as #private::OnceChecked<{ #owner::__NIMBUS_FIELDS }>>::Itself: #private::serde::Serialize)
+    });
+    (!writers.is_empty()).then(|| quote!(#allow impl #owner #once_checked { #(#writers)* }))
 }
 
 /// A `cfg_attr` might hold such a setting.

@@ -9,6 +9,7 @@ mod case;
 mod decimals;
 mod fields;
 pub(crate) mod form;
+mod hints;
 mod maps;
 
 use proc_macro2::TokenStream;
@@ -99,6 +100,7 @@ fn with_derives(mut item: DeriveInput, krate: &syn::Path) -> TokenStream {
         quote!(use #krate as #alias;)
     });
 
+    let hints = hints::Hints::of(&item, krate);
     let derived_by_user = attrs::derives(&item.attrs);
     let derive = |name: &str, owner: &str| {
         let is_ours = !derived_by_user.iter().any(|derived| derived == name);
@@ -135,7 +137,11 @@ fn with_derives(mut item: DeriveInput, krate: &syn::Path) -> TokenStream {
     fields::annotate(&mut item, &root);
     buffers::annotate(&mut item, &root);
     fields::note_map_keys(&mut item, krate);
-    let writers = decimals::hook(&mut item, krate);
+    let writers = decimals::hook(&mut item, krate, hints.is_some());
+    let check = hints.map(|hints| {
+        hints.silence_derives(&mut item, &root);
+        hints.check
+    });
 
     let item = match fields::without_writers(&item) {
         // A derive sees the item as it is before the attributes below it have run.
@@ -146,5 +152,5 @@ fn with_derives(mut item: DeriveInput, krate: &syn::Path) -> TokenStream {
         },
         _ => quote!(#[derive(#serialize #deserialize #schema)] #item),
     };
-    quote!(#item #alias #writers)
+    quote!(#check #item #alias #writers)
 }

@@ -3,7 +3,7 @@
 mod generate;
 mod signature;
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
@@ -40,10 +40,6 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let function = errors.keep(syn::parse2::<Function>(item.clone()));
     if let Some(function) = &function {
         function.check(&options.messages, &mut errors);
-        // Nothing unnamed can stand beside a method.
-        if function.signature.receiver().is_some() {
-            return quote!(#errors #item);
-        }
     }
 
     // Also a handler with a mistake counts, or its command would be reported as having none.
@@ -52,8 +48,13 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         let name = function
             .as_ref()
             .map_or(&unnamed, |function| &function.signature.ident);
-        gate::count(&krate, name, &options.messages)
+        gate::count_handler(&krate, name, &options.messages)
     });
+    if function.as_ref().is_some_and(Function::is_method) {
+        // Nothing unnamed can stand beside a method.
+        let item = within_body(item, &quote!(const _: () = { #counted };));
+        return quote!(#errors #item);
+    }
     let valid = function.as_ref().filter(|_| errors.is_empty());
     let registration = valid.map(|function| generate::registration(&krate, &options, function));
     let allow_deprecated =
@@ -67,6 +68,16 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
             #registration
         };
     }
+}
+
+/// The function with `items` in its body.
+fn within_body(function: TokenStream, items: &TokenStream) -> TokenStream {
+    let mut tokens = Vec::from_iter(function);
+    if let Some(TokenTree::Group(body)) = tokens.last_mut() {
+        let inner = body.stream();
+        *body = Group::new(Delimiter::Brace, quote!(#items { #inner }));
+    }
+    tokens.into_iter().collect()
 }
 
 fn parse_options(tokens: TokenStream, errors: &mut Errors) -> Options {

@@ -1,6 +1,7 @@
 //! What a handler's signature may look like. Questions about its types are left to the compiler.
 
 use proc_macro2::TokenStream;
+use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, FnArg, PatType, Safety, Signature, Type, Visibility};
 
@@ -39,10 +40,16 @@ impl Function {
             })
     }
 
+    /// Whether its signature shows that it stands in an `impl`.
+    pub(super) fn is_method(&self) -> bool {
+        self.signature.receiver().is_some() || mentions(&self.signature, &["Self"])
+    }
+
     pub(super) fn check(&self, messages: &[Type], errors: &mut Errors) {
         let signature = &self.signature;
-        if let Some(receiver) = signature.receiver() {
-            errors.at(receiver, "a handler is a free function, not a method; move it out of the `impl`, and take what it needs as `State<T>`");
+        if self.is_method() {
+            let receiver = signature.receiver().map(ToTokens::to_token_stream);
+            errors.at(receiver.unwrap_or(signature.ident.to_token_stream()), "a handler is a free function, not a method; move it out of the `impl`, and take what it needs as `State<T>`");
             return;
         }
         if signature.asyncness.is_none() {
@@ -86,4 +93,4 @@ impl Function {
     }
 }
 
-const GENERIC: &str = "a handler cannot be generic, as the bus could not choose its types; for a choice of implementations take `State<Box<dyn Trait>>`";
+const GENERIC: &str = "a handler cannot be generic, as the bus could not choose its types; for a choice of implementations take `State<dyn Trait>`";

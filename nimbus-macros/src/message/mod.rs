@@ -13,7 +13,7 @@ use crate::errors::Errors;
 use crate::identity::{Identity, Naming};
 use crate::options::Grammar;
 use crate::syntax::{is_named, is_same, parse_type};
-use crate::{data, field_hints, package};
+use crate::{data, package};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -111,8 +111,7 @@ pub(crate) fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> Tok
     };
     if let Some(data) = data {
         let contract = message.contract();
-        let hints = field_hints::expand(&message.krate, &message.item);
-        quote!(#hints #data #contract)
+        quote!(#data #contract)
     } else {
         let stand_in = message.stand_in();
         quote!(#errors #stand_in)

@@ -95,9 +95,11 @@ fn a_library_needs_the_consumer_of_a_local_command_except_in_tests() {
     let handler = |name: &str| format!("#[nimbus_core::consumes(Pay)] async fn {name}() {{}}");
     let twice = format!("{local} {} {}", handler("pay"), handler("pay_again"));
     build("build", &twice)
-        .says("error[E0283]")
+        .says("`Pay` has two consumers")
         .says("due to 1 previous error");
-    build("test", &twice).exits(101).says("error[E0283]");
+    build("test", &twice)
+        .exits(101)
+        .says("`Pay` has two consumers");
 }
 
 #[test]

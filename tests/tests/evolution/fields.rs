@@ -232,3 +232,17 @@ mod default_removed {
         );
     }
 }
+
+#[test]
+fn the_fix_for_a_rename_names_both_keys() {
+    let version =
+        |name| crate::pair::catalog(&format!("{}::required_renamed", module_path!()), name);
+    let diff = nimbus_core::__tooling::evolution::diff(&version("old"), &version("new"));
+    let text = diff.to_string();
+    for step in [
+        r#"keep the old key with `#[serde(rename = "total")]`"#,
+        r#"`#[serde(rename = "total", alias = "amount")]` everywhere, then `#[serde(alias = "total")]`"#,
+    ] {
+        assert!(text.contains(step), "{text}");
+    }
+}

@@ -1,15 +1,21 @@
-use nimbus_core::{consumes, event};
+use nimbus_core::{State, command, consumes};
 
-#[event]
-pub struct OrderPlaced {
+#[command]
+pub struct ReserveStock {
     pub order_id: String,
 }
+
+#[command]
+pub struct ReleaseStock;
 
 pub struct Stock;
 
 impl Stock {
-    #[consumes(OrderPlaced)]
+    #[consumes(ReserveStock)]
     async fn reserve(&self) {}
+
+    #[consumes(ReleaseStock)]
+    async fn release(_stock: State<Self>) {}
 }
 
 fn main() {}

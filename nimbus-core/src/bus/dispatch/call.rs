@@ -29,7 +29,8 @@ pub enum SeveralMessages {}
 #[diagnostic::on_unimplemented(
     message = "this handler cannot take a `{Self}`",
     label = "not its message, `ConsumeContext` or `State<T>`",
-    note = "this handler consumes `{M}`; to give it anything else, pass that to `.state(..)` on the bus's builder and take it as `State<{Self}>`"
+    note = "this handler consumes `{M}`. To send, publish or request, take a `ConsumeContext`, which stands in for the `Bus`",
+    note = "give any other value to `.state(..)` on the bus's builder, and take it as `State<T>`; `T` is `Send + Sync`"
 )]
 pub trait Argument<M>: Sized {
     /// What the bus must have been given for it.

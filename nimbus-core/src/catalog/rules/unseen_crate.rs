@@ -11,8 +11,8 @@ nothing. A second consumer in it would pass every check, and its handlers would 
 Name the crate with `use the_crate as _;` in the build script, test or program. The build step also
 needs it under `[build-dependencies]`, and needs its handlers in a library.
 
-A gate cannot tell a crate that is not linked from one that declares nothing. List such a crate,
-or a binary-only service, in `leave-to-nb` under `[workspace.metadata.nimbus]`: `nb check` still
-sees it. List a crate that is not a part of the system in `exclude`.",
+A gate cannot tell a crate that is not linked from one that declares nothing. In such a helper, write
+`metadata.nimbus.declares-nothing = true` under `[package]`. List a binary-only service in
+`leave-to-nb`: `nb check` still sees both. List a crate that is not a part of the system in `exclude`.",
     check: None,
 };

@@ -1,7 +1,7 @@
 //! Compares two versions of a body, by having each version read the other.
 
 use super::message::Comparison;
-use super::wording::describe;
+use super::wording::{describe, renamed};
 use super::{ChangeKind, Consequence, Direction, Effect, Part};
 use crate::evolution::contract::Body;
 use crate::schema::path::Path;
@@ -33,7 +33,11 @@ impl Comparison<'_> {
             for gap in fresh_gaps(direction, (writer, reader), (writer, reader)) {
                 let (change, summary) = describe(&gap.cause, direction);
                 let effect = self.on_readers(direction, part, harm(&gap.cause, direction), None);
+                let known = self.findings.len();
                 self.report(change, part, &root.join(&gap.path), summary, effect);
+                if let Some(finding) = self.findings.get_mut(known) {
+                    finding.renamed = renamed(&gap.cause, direction);
+                }
             }
         }
         self.reused_names(part, root, old, new);

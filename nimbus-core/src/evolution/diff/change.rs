@@ -86,7 +86,7 @@ changes! {
         "leave it optional, and check for it in the handler";
     FieldRenamed = "field-renamed",
         "One field went and a like one came. An optional field loses its value silently.",
-        "keep the old key with `#[serde(rename = \"...\")]`; if these are two fields, remove one and add the other in separate releases";
+        "keep the old key with `#[serde(rename = \"OLD\")]`. To change it, take two releases: deploy `#[serde(rename = \"OLD\", alias = \"NEW\")]` everywhere, then `#[serde(alias = \"OLD\")]`. If these are two fields, remove one and add the other in separate releases";
     FieldDenied = "field-denied",
         "A field came or went, and the version without it denies unknown fields.",
         "drop `#[serde(deny_unknown_fields)]` in one release, and change the fields in a later one";
@@ -95,7 +95,7 @@ changes! {
         "give the new field a name that was never used";
     KeyRespelled = "key-respelled",
         "A key or variant changed only in letter case, `_` or `-`. Only an external endpoint may mind.",
-        "keep the old spelling with `#[serde(rename = \"...\")]`";
+        "keep the old spelling with `#[serde(rename = \"OLD\")]`";
     KeysClash = "keys-clash",
         "One version writes two keys that the other takes for one.",
         "choose a name that differs by more than letter case and underscores, and that is no alias";
@@ -119,7 +119,7 @@ changes! {
         "keep the old numbers by writing them out, as in `Paid = 2`";
     EnumValueRenamed = "enum-value-renamed",
         "A variant has another name. This is safe where numbers are written.",
-        "keep the old name with `#[serde(rename = \"...\")]`";
+        "keep the old name with `#[serde(rename = \"OLD\")]`";
     EnumNotationChanged = "enum-notation-changed",
         "An enum went from numbers to names, or back. Only an external endpoint may mind.",
         "check that the external endpoint reads both numbers and names";

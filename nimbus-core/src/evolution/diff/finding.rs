@@ -40,6 +40,9 @@ pub struct Finding {
     pub effects: Vec<Effect>,
     /// The side to deploy first, where that makes the message's changes safe.
     pub deploy_first: Option<First>,
+    /// The old key or name and the new one, where one became the other.
+    #[serde(skip)]
+    pub(super) renamed: Option<(String, String)>,
 }
 
 /// A message, or the reply to it.

@@ -255,6 +255,7 @@ impl<'a> Comparison<'a> {
                 summary,
                 effects: Vec::new(),
                 deploy_first: None,
+                renamed: None,
             });
             self.findings.len() - 1
         });

@@ -7,6 +7,17 @@ use crate::evolution::parties::Endpoints;
 use crate::text::printable;
 
 impl Finding {
+    /// How to make the change harmless, in one line.
+    pub fn fix(&self) -> String {
+        let advice = self.change.advice();
+        match &self.renamed {
+            Some((old, new)) => advice
+                .replace("\"OLD\"", &format!("{old:?}"))
+                .replace("\"NEW\"", &format!("{new:?}")),
+            None => advice.to_owned(),
+        }
+    }
+
     /// What changed, in one line.
     pub fn headline(&self) -> String {
         format!(
@@ -98,7 +109,7 @@ impl fmt::Display for Finding {
                 write!(f, "\n  why: {}", printable(&harm))?;
             }
             write!(f, "\n  order: {}", printable(&self.order()))?;
-            write!(f, "\n  fix: {}", self.change.advice())?;
+            write!(f, "\n  fix: {}", printable(&self.fix()))?;
         }
         Ok(())
     }

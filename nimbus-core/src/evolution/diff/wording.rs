@@ -95,3 +95,16 @@ pub(super) fn describe(cause: &Cause, direction: Direction) -> (ChangeKind, Stri
         Cause::NotUnderstood(why) => plain(ChangeKind::NotUnderstood, why),
     }
 }
+
+/// The old name and the new one.
+pub(super) fn renamed(cause: &Cause, direction: Direction) -> Option<(String, String)> {
+    match cause {
+        Cause::Renamed { written, read, .. }
+        | Cause::Respelled { written, read, .. }
+        | Cause::VariantRenamed { written, read, .. }
+        | Cause::VariantRelabelled { written, read } => {
+            Some(direction.orient((written.clone(), read.clone())))
+        }
+        _ => None,
+    }
+}
