@@ -59,6 +59,9 @@ mod text;
 
 pub mod topology;
 
+#[cfg(feature = "bus")]
+mod provision;
+
 mod envelope;
 pub use envelope::{Envelope, Headers, Host};
 

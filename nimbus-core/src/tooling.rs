@@ -5,6 +5,9 @@
 pub use crate::catalog::flow::{Flow, Party};
 pub use crate::catalog::programs::inferred_program;
 pub use crate::contract::with_bases;
+pub use crate::sync::lock;
+#[cfg(feature = "bus")]
+pub use crate::transport::backoff::Backoff;
 pub use crate::wire::schema::schema_of;
 
 pub mod build {
@@ -24,6 +27,11 @@ pub mod evolution {
 #[cfg(feature = "bus")]
 pub mod ledger {
     pub use crate::store::ledger::*;
+}
+
+#[cfg(feature = "bus")]
+pub mod provision {
+    pub use crate::provision::*;
 }
 
 pub mod schema {

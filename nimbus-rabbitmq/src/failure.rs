@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use lapin::ErrorKind;
+pub(crate) use nimbus_core::__tooling::Backoff;
 use nimbus_core::transport::TransportError;
 
 pub(crate) const CONNECTION_FORCED: u16 = 320;
@@ -97,26 +98,5 @@ pub(crate) async fn within<T>(
     match tokio::time::timeout(limit, answer).await {
         Ok(answer) => Ok(answer?),
         Err(_) => Err(Failure::silent(format!("no answer within {limit:?}"))),
-    }
-}
-
-/// Pauses that double up to a limit, with jitter so that replicas do not return all at once.
-pub(crate) struct Backoff {
-    next: Duration,
-    longest: Duration,
-}
-
-impl Backoff {
-    pub(crate) fn up_to(longest: Duration) -> Self {
-        Self {
-            next: Duration::from_millis(40),
-            longest,
-        }
-    }
-
-    pub(crate) async fn pause(&mut self) {
-        let percent = fastrand::u32(50..=100);
-        tokio::time::sleep(self.next * percent / 100).await;
-        self.next = (self.next * 2).min(self.longest);
     }
 }

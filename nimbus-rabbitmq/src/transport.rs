@@ -112,6 +112,14 @@ impl RabbitMq {
     }
 
     /// Compares the broker with a whole catalog or changes it, as `nb topology` does.
+    ///
+    /// ```no_run
+    /// # async fn run(catalog: nimbus_core::catalog::Catalog) -> nimbus_core::Result<()> {
+    /// let broker = nimbus_rabbitmq::RabbitMq::new("amqp://localhost").management("http://localhost:15672");
+    /// println!("{}", broker.provision(&catalog).prune(true).apply().await?);
+    /// # Ok(())
+    /// # }
+    /// ```
     pub fn provision<'a>(&'a self, catalog: &'a Catalog) -> Provision<'a> {
         Provision::new(&self.settings, catalog)
     }

@@ -116,8 +116,8 @@ pub trait Receipt: Send + Sync + std::fmt::Debug + 'static {
     /// Removes the message from its queue. It does not wait, and does nothing once stale.
     fn acknowledge(self: Box<Self>);
 
-    /// Whether the queue has taken the delivery back, as after a lost connection. All receipts of
-    /// a connection turn stale together, before the first redelivery is handed out.
+    /// Whether the queue has taken the delivery back, as after a lost connection. It turns stale
+    /// before the redelivery is handed out, and on a keyed queue together with all others.
     fn is_stale(&self) -> bool;
 
     /// Notes, where it outlives the process, that a handler is about to run for this delivery.

@@ -1,5 +1,7 @@
 //! The seam between the bus and a broker.
 
+mod abilities;
+pub(crate) mod backoff;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod intake;
@@ -8,6 +10,7 @@ mod message;
 
 use std::task::{Context, Poll};
 
+pub use abilities::Abilities;
 pub use intake::Intake;
 pub use memory::InMemory;
 pub use message::{Delivery, Destination, Outgoing, Properties, Receipt};
@@ -22,6 +25,11 @@ use crate::{BoxError, BoxFuture};
 pub trait Transport: Send + Sync + 'static {
     /// Whether messages outlive the process, and other services may be listening.
     fn is_durable(&self) -> bool;
+
+    /// What its broker cannot do, once it has started.
+    fn abilities(&self) -> Abilities {
+        Abilities::default()
+    }
 
     /// Connects, and declares or verifies `topology`: every topic that the process knows, and the
     /// queues that it hosts.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nimbus_core::__tooling::provision::findings::not_moved;
 use nimbus_core::topology::Queue;
 
 use super::Finding;
@@ -34,17 +35,9 @@ pub(super) fn stale(
             .flat_map(|topic| awaiting_move(layout, live, queue, topic))
         {
             kept_claims.insert((names::claim(command), &queue.name));
-            let message = format!(
-                "the endpoint `{0}` is draining the command `{command}`, which still goes to it. \
-                 Run `nb topology move {command} --from {0} --to ENDPOINT`",
-                queue.name
-            );
-            findings.extend(
-                layout
-                    .owner(command)
-                    .is_none()
-                    .then(|| Finding::warning("not-moved", message)),
-            );
+            if layout.owner(command).is_none() {
+                findings.push(not_moved(command, &queue.name));
+            }
         }
     }
 

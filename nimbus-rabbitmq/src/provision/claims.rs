@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use nimbus_core::__tooling::provision::findings::{self, through_base};
 use nimbus_core::topology::Queue;
 
 use super::Finding;
@@ -92,12 +93,7 @@ impl Survey<'_> {
     ) -> Result<bool, Failure> {
         match self.marker(&names::next(command), &queue.name).await? {
             Some(Marker::Expected) => {
-                let message = format!(
-                    "the endpoint `{0}` gets the command `{command}` once you run \
-                     `nb topology move {command} --from ENDPOINT --to {0}`",
-                    queue.name
-                );
-                self.findings.push(Finding::warning("not-moved", message));
+                self.findings.push(findings::awaited(command, &queue.name));
                 self.awaited.insert(command.to_owned());
             }
             Some(Marker::Other(next)) if unclaimed => {
@@ -209,21 +205,5 @@ fn claimed(command: &str, owner: Option<&str>, queue: &Queue) -> Finding {
         );
         return Finding::conflict("claimed-command", message);
     }
-    let message = format!(
-        "the endpoint `{endpoint}` cannot consume the command `{command}`: on this broker it belongs \
-         to the endpoint `{owner}`, and with two consumers every command would be carried out twice. \
-         Remove the handler from `{endpoint}`, or mark it `draining` if the command has moved away. \
-         To move the command here, run `nb topology move {command} --from {owner} --to {endpoint}`, \
-         first with `--prepare` if `{endpoint}` is running"
-    );
-    Finding::conflict("claimed-command", message)
-}
-
-fn through_base(command: &str, base: &str, owner: &str, subscriber: &str) -> Finding {
-    let message = format!(
-        "the command `{command}` would have two consumers: the endpoint `{owner}`, and the endpoint \
-         `{subscriber}` through its base contract `{base}`. Every command would be carried out \
-         twice. Let `{owner}` publish an event, and `{subscriber}` consume that"
-    );
-    Finding::conflict("claimed-command", message)
+    findings::claimed(command, owner, endpoint)
 }

@@ -1,11 +1,12 @@
 //! Declares exchanges, and explains an exchange or queue that exists with other settings.
 
+pub(super) use nimbus_core::__tooling::provision::findings::accept;
 use nimbus_core::transport::TransportError;
 
 use super::Finding;
 use super::queues::{QueueSpec, SINGLE_CONSUMER};
 use crate::admin::Admin;
-use crate::failure::{Failure, refused};
+use crate::failure::Failure;
 use crate::mismatch::Mismatch;
 
 /// Declares it, and says how an existing one differs.
@@ -31,23 +32,6 @@ pub(crate) async fn declare_aside(
     declare_topic(admin, name).await?;
     accept(spec.declare(admin, None).await?.findings)?;
     Ok(admin.bind(&spec.inlet()).await?)
-}
-
-/// Turns conflicts into one refusal, and logs the other findings.
-pub(super) fn accept(findings: impl IntoIterator<Item = Finding>) -> Result<(), TransportError> {
-    let mut conflicts = Vec::new();
-    for finding in findings {
-        if finding.is_conflict() {
-            conflicts.push(nimbus_core::__tooling::text::printable(&finding.message).into_owned());
-        } else {
-            tracing::warn!("{finding}");
-        }
-    }
-    if conflicts.is_empty() {
-        Ok(())
-    } else {
-        Err(refused(conflicts.join("\n\nAlso, ")))
-    }
 }
 
 pub(super) fn mismatch<T>(declared: Result<T, Failure>) -> Result<Option<Mismatch>, Failure> {

@@ -4,9 +4,10 @@
 //! fanout exchange of the same name, and so are its `_error` and `_skipped`.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
-use nimbus_core::catalog::Kind;
-use nimbus_core::topology::{Queue, Topic, Topology};
+use nimbus_core::__tooling::provision::{Routes, findings};
+use nimbus_core::topology::Topology;
 
 use super::Finding;
 use super::queues::QueueSpec;
@@ -15,56 +16,22 @@ use crate::names;
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout<'a> {
-    pub(super) topology: &'a Topology,
+    pub(super) routes: Routes<'a>,
     pub(super) quorum: bool,
 }
 
+impl<'a> Deref for Layout<'a> {
+    type Target = Routes<'a>;
+
+    fn deref(&self) -> &Routes<'a> {
+        &self.routes
+    }
+}
+
 impl<'a> Layout<'a> {
-    /// The endpoints whose queues are ours to declare.
-    pub(super) fn own(self) -> impl Iterator<Item = &'a Queue> {
-        self.topology.queues.iter().filter(|queue| !queue.external)
-    }
-
-    pub(super) fn topic(self, name: &str) -> Option<&'a Topic> {
-        self.topology.topics.iter().find(|topic| topic.name == name)
-    }
-
-    pub(super) fn bases(self, name: &str) -> &'a [String] {
-        self.topic(name).map_or(&[], |topic| &topic.bases)
-    }
-
-    pub(super) fn commands(self) -> impl Iterator<Item = &'a Topic> {
-        self.topology
-            .topics
-            .iter()
-            .filter(|topic| topic.kind == Kind::Command)
-    }
-
-    pub(super) fn is_command(self, name: &str) -> bool {
-        self.topic(name)
-            .is_some_and(|topic| topic.kind == Kind::Command)
-    }
-
-    /// The commands that a subscriber of this topic gets.
-    pub(super) fn commands_reaching(self, name: &str) -> impl Iterator<Item = &'a String> {
-        let reaches =
-            move |topic: &&Topic| topic.name == name || topic.bases.iter().any(|base| base == name);
-        self.commands().filter(reaches).map(|topic| &topic.name)
-    }
-
-    /// Whether a subscriber of this topic gets one of `topics`.
-    pub(super) fn brings(self, topic: &str, topics: &BTreeSet<String>) -> bool {
-        topics.contains(topic)
-            || self
-                .commands_reaching(topic)
-                .any(|command| topics.contains(command))
-    }
-
-    pub(super) fn owner(self, command: &str) -> Option<&'a Queue> {
-        self.topology
-            .queues
-            .iter()
-            .find(|queue| queue.claims.contains(command))
+    pub(super) fn new(topology: &'a Topology, quorum: bool) -> Self {
+        let routes = Routes { topology };
+        Self { routes, quorum }
     }
 
     /// The exchanges of the topics.
@@ -131,12 +98,7 @@ impl<'a> Layout<'a> {
             } else {
                 return None;
             };
-            let fix = match kind {
-                "topic" => "Give the contract another with `topic = \"...\"`",
-                _ => "Give the endpoint another with `name = \"...\"`",
-            };
-            let message = format!("the {kind} `{name}` cannot have that name: {why}. {fix}");
-            Some(Finding::conflict("unusable-name", message))
+            Some(findings::unusable_name(kind, &name, &why))
         });
         unusable.collect()
     }

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use nimbus_core::__tooling::provision::findings;
 use nimbus_core::__tooling::text::printable;
 use nimbus_core::topology::Topology;
 use nimbus_core::transport::TransportError;
 
+use super::audit;
 use super::claims::Scope;
 use super::entities::{accept, declare_topic};
 use super::layout::Layout;
 use super::management::Live;
 use super::step::Step;
 use super::survey::{Survey, mark_version};
-use super::{Finding, Plan, audit};
 use crate::admin::{Admin, Marker};
 use crate::connection::Connection;
 use crate::names;
@@ -47,10 +48,7 @@ pub(crate) async fn for_service(
     occasion: Occasion,
     standing: &mut Standing,
 ) -> Result<(), TransportError> {
-    let layout = Layout {
-        topology,
-        quorum: settings.quorum,
-    };
+    let layout = Layout::new(topology, settings.quorum);
     accept(layout.unusable_names())?;
     let live = match occasion {
         Occasion::Start => Live::read(settings).await?,
@@ -268,7 +266,7 @@ impl Service<'_> {
             });
         }
         self.standing.awaited = survey.awaited.clone();
-        refuse_missing(&survey.plan())
+        accept(findings::missing(&survey.plan().changes))
     }
 }
 
@@ -277,24 +275,6 @@ fn is_claimed_in(steps: &[Step], command: &str) -> bool {
     steps
         .iter()
         .any(|step| matches!(step, Step::Mark(name, _) if *name == claim))
-}
-
-fn refuse_missing(plan: &Plan) -> Result<(), TransportError> {
-    let missing: Vec<String> = plan
-        .changes
-        .iter()
-        .map(|change| format!("{} `{}`", change.kind, change.name))
-        .collect();
-    let listed = match missing.split_at_checked(5) {
-        Some((first, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", first.join(", "), rest.len())
-        }
-        _ => missing.join(", "),
-    };
-    let message = format!(
-        "this service only verifies the topology, and the broker lacks: {listed}. Run `nb topology apply`"
-    );
-    accept((!missing.is_empty()).then(|| Finding::conflict("missing", message)))
 }
 
 /// Undoes the new claims among `steps`, and first the subscriptions that needed them.

@@ -1,11 +1,11 @@
 //! One write to the broker.
 
+use nimbus_core::__tooling::provision::{Change, Phase};
 use nimbus_core::transport::TransportError;
 
 use super::entities::{accept, declare_topic};
 use super::queues::QueueSpec;
 use super::survey::mark_version;
-use super::{Action, Change};
 use crate::admin::{Admin, Binding, Marker};
 use crate::failure::refused;
 use crate::names;
@@ -22,22 +22,20 @@ pub(super) enum Step {
 }
 
 impl Step {
-    /// In this order a subscription never exists without its claim, wherever a run is cut short.
-    pub(super) fn phase(&self) -> u8 {
+    pub(super) fn phase(&self) -> Phase {
         match self {
-            Self::Exchange(_) => 0,
-            Self::Queue(_) => 1,
-            Self::Bind(binding) if binding.to_queue => 2,
-            Self::Unbind(_) => 3,
-            Self::Unmark(..) => 4,
-            Self::Mark(..) => 5,
-            Self::Bind(_) => 6,
+            Self::Exchange(_) => Phase::Topics,
+            Self::Queue(_) => Phase::Queues,
+            Self::Bind(binding) if binding.to_queue => Phase::Inlets,
+            Self::Unbind(_) => Phase::Unsubscribe,
+            Self::Unmark(..) => Phase::Release,
+            Self::Mark(..) => Phase::Claim,
+            Self::Bind(_) => Phase::Subscribe,
         }
     }
 
-    /// Whether it routes no contract's messages anywhere.
     pub(super) fn is_groundwork(&self) -> bool {
-        self.phase() <= 2
+        self.phase().is_groundwork()
     }
 
     pub(super) fn is_claim(&self) -> bool {
@@ -85,10 +83,6 @@ impl Step {
                 }
             }
         };
-        let action = match self {
-            Self::Unbind(_) | Self::Unmark(..) => Action::Remove,
-            _ => Action::Add,
-        };
-        Change { action, kind, name }
+        self.phase().change(kind, name)
     }
 }

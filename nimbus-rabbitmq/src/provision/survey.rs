@@ -151,21 +151,16 @@ impl<'a> Survey<'a> {
     }
 
     pub(super) fn plan(&self) -> Plan {
-        let mut steps: Vec<&Step> = self.steps.iter().collect();
-        steps.sort_by_key(|step| step.phase());
         let mut findings = self.findings.clone();
         if self.denied {
             let message = "some claims and arguments were not compared, because that takes the \
                            `configure` permission";
             findings.push(Finding::unchecked("no-permission", message.to_owned()));
         }
-        findings.sort();
-        findings.dedup();
-        Plan {
-            changes: steps.into_iter().map(Step::change).collect(),
+        Plan::new(
+            self.steps.iter().map(|step| (step.phase(), step.change())),
             findings,
-            applied: false,
-        }
+        )
     }
 
     /// Drops the steps that are not wanted after all.

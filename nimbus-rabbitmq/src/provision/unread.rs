@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use nimbus_core::__tooling::provision::findings::no_handler;
+
 use super::management::Live;
 use super::queues::QueueSpec;
 use super::step::Step;
@@ -44,11 +46,7 @@ impl Survey<'_> {
                 continue;
             };
             if endpoints.contains(name) && layout.own().all(|queue| queue.name != name) {
-                let message = format!(
-                    "the queue `{name}` holds messages ({waiting}), but its endpoint has no handler any \
-                     more. It is kept: empty it with a `draining` handler"
-                );
-                self.findings.push(Finding::warning("not-drained", message));
+                self.findings.push(no_handler(name, waiting.into()));
             } else if consumers == 0 {
                 let message = format!(
                     "the queue `{name}` holds messages ({waiting}) and has no consumer. Start the \

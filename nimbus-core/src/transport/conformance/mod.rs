@@ -8,7 +8,8 @@ mod support;
 ///
 /// The expression is evaluated in each test, and may `.await`. It gives a closure that makes a new,
 /// unstarted transport on every call; all of those share one empty broker. Attributes before it,
-/// such as `#[ignore = "needs a broker"]`, go on every test.
+/// such as `#[ignore = "needs a broker"]`, go on every test. A scenario that the transport's
+/// [`Abilities`](crate::transport::Abilities) rule out prints that it is skipped, and why.
 ///
 /// ```
 /// mod in_memory {
@@ -43,6 +44,7 @@ macro_rules! transport_conformance {
             a_topic_outside_the_topology_reaches_its_bases
             messages_wait_for_a_late_receiver
             unacknowledged_messages_return_in_order
+            an_unkeyed_queue_takes_messages_back_in_order
             one_slow_delivery_holds_up_no_others
             replicas_share_an_unkeyed_queue
             one_replica_at_a_time_reads_a_keyed_queue

@@ -12,7 +12,12 @@ pub async fn bytes_and_properties_arrive_unchanged<T: Transport>(connect: &impl 
     let transport = started(connect).await;
     let mut billing = open(&transport, "billing").await;
     let mut message = to_topic(CHARGE, "");
-    message.bytes = (0..=255).cycle().take(300_000).collect::<Vec<u8>>().into();
+    let size = transport.abilities().largest_envelope.unwrap_or(usize::MAX);
+    message.bytes = (0..=255)
+        .cycle()
+        .take(size.min(300_000))
+        .collect::<Vec<u8>>()
+        .into();
     message.properties.message_id = Some("m-1".into());
     message.properties.correlation_id = Some("c-1".into());
     message
@@ -70,6 +75,9 @@ pub async fn a_command_must_reach_a_queue_and_an_event_need_not<T: Transport>(
     connect: &impl Fn() -> T,
 ) {
     let transport = started(connect).await;
+    if !transport.abilities().reports_unrouted {
+        return skip("this transport cannot tell that a command reached nobody");
+    }
     let (lost, routed) = tokio::join!(
         transport.send(to_topic(FORGOTTEN, "lost")),
         transport.send(to_topic(CHARGE, "routed"))
@@ -132,6 +140,22 @@ pub async fn unacknowledged_messages_return_in_order<T: Transport>(connect: &imp
         receipt.acknowledge();
     }
     expect(&mut ledger, [2, 4, 5]).await;
+}
+
+pub async fn an_unkeyed_queue_takes_messages_back_in_order<T: Transport>(connect: &impl Fn() -> T) {
+    let first = started(connect).await;
+    if !first.abilities().returns_unkeyed_in_order {
+        return skip("this broker keeps the order of returned messages only in a keyed queue");
+    }
+    let mut billing = open(&first, "billing").await;
+    send(&first, CHARGE, 0..10).await;
+    for _ in 0..10 {
+        let _unacknowledged = next(&mut billing).await;
+    }
+    drop(billing);
+    first.close().await;
+    let second = started(connect).await;
+    expect(&mut open(&second, "billing").await, 0..10).await;
 }
 
 pub async fn one_slow_delivery_holds_up_no_others<T: Transport>(connect: &impl Fn() -> T) {

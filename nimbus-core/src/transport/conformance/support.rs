@@ -118,6 +118,13 @@ pub(super) async fn expect(
     }
 }
 
+/// Writes past the test harness, which would keep the reason from a run that passes.
+pub(super) fn skip(reason: &str) {
+    let test = std::thread::current();
+    let line = format!("skipped {}: {reason}\n", test.name().unwrap_or_default());
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+}
+
 pub(super) async fn soon<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, future)
         .await

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use nimbus_core::catalog::Report;
-use nimbus_core::transport::TransportError;
 use serde::Serialize;
+
+use crate::catalog::Report;
+use crate::text::printable;
+use crate::transport::TransportError;
 
 /// How a broker differs from a catalog: what would change or has changed, and what was noticed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -24,7 +26,8 @@ pub struct Plan {
 pub struct Change {
     /// Whether it is added or removed.
     pub action: Action,
-    /// `exchange`, `queue`, `binding`, `claim` or `marker`.
+    /// `queue` or `claim`; on RabbitMQ also `exchange`, `binding` or `marker`; on Service Bus also
+    /// `topic`, `subscription` or `rule`.
     pub kind: &'static str,
     /// Its name. A binding is `SOURCE -> DESTINATION`, and a claim `COMMAND -> ENDPOINT`.
     pub name: String,
@@ -91,32 +94,105 @@ impl Plan {
     }
 }
 
+#[doc(hidden)]
+impl Plan {
+    /// A plan that has not been carried out. The changes of one phase keep their order.
+    pub fn new(
+        changes: impl IntoIterator<Item = (Phase, Change)>,
+        mut findings: Vec<Finding>,
+    ) -> Self {
+        let mut changes = Vec::from_iter(changes);
+        changes.sort_by_key(|(phase, _)| *phase);
+        findings.sort();
+        findings.dedup();
+        Self {
+            changes: changes.into_iter().map(|(_, change)| change).collect(),
+            findings,
+            applied: false,
+        }
+    }
+
+    pub fn unless_conflicts(self) -> Result<Self, ProvisionError> {
+        if self.has_conflicts() {
+            return Err(ProvisionError::Conflicts(self));
+        }
+        Ok(self)
+    }
+
+    pub fn carried_out(self) -> Self {
+        Self {
+            applied: true,
+            ..self
+        }
+    }
+}
+
+/// The order of every run, and so of a move: the old subscription goes, then the old claim, and
+/// only the new claim's holder subscribes. Wherever a run is cut short, no command has two consumers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// Topics.
+    Topics,
+    /// Queues.
+    Queues,
+    /// What leads into a queue, and routes nothing yet.
+    Inlets,
+    /// Subscriptions end.
+    Unsubscribe,
+    /// Claims are given up.
+    Release,
+    /// Claims are made.
+    Claim,
+    /// Subscriptions begin.
+    Subscribe,
+}
+
+impl Phase {
+    /// Whether its changes route no contract's messages anywhere.
+    pub fn is_groundwork(self) -> bool {
+        self <= Self::Inlets
+    }
+
+    /// A change of this phase.
+    pub fn change(self, kind: &'static str, name: String) -> Change {
+        let action = match self {
+            Self::Unsubscribe | Self::Release => Action::Remove,
+            _ => Action::Add,
+        };
+        Change { action, kind, name }
+    }
+}
+
+#[doc(hidden)]
 impl Finding {
-    pub(super) fn conflict(id: &'static str, message: String) -> Self {
+    pub fn conflict(id: &'static str, message: String) -> Self {
+        let severity = Severity::Conflict;
         Self {
-            severity: Severity::Conflict,
+            severity,
             id,
             message,
         }
     }
 
-    pub(super) fn warning(id: &'static str, message: String) -> Self {
+    pub fn warning(id: &'static str, message: String) -> Self {
+        let severity = Severity::Warning;
         Self {
-            severity: Severity::Warning,
+            severity,
             id,
             message,
         }
     }
 
-    pub(super) fn unchecked(id: &'static str, message: String) -> Self {
+    pub fn unchecked(id: &'static str, message: String) -> Self {
+        let severity = Severity::Unchecked;
         Self {
-            severity: Severity::Unchecked,
+            severity,
             id,
             message,
         }
     }
 
-    pub(super) fn is_conflict(&self) -> bool {
+    pub fn is_conflict(&self) -> bool {
         self.severity == Severity::Conflict
     }
 }
@@ -154,12 +230,7 @@ impl fmt::Display for Change {
             Action::Add => '+',
             Action::Remove => '-',
         };
-        write!(
-            f,
-            "{sign} {:<8} {}",
-            self.kind,
-            nimbus_core::__tooling::text::printable(&self.name)
-        )
+        write!(f, "{sign} {:<8} {}", self.kind, printable(&self.name))
     }
 }
 
@@ -170,11 +241,6 @@ impl fmt::Display for Finding {
             Severity::Warning => "warning",
             Severity::Unchecked => "unchecked",
         };
-        write!(
-            f,
-            "{severity}[{}]: {}",
-            self.id,
-            nimbus_core::__tooling::text::printable(&self.message)
-        )
+        write!(f, "{severity}[{}]: {}", self.id, printable(&self.message))
     }
 }
