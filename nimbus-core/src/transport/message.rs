@@ -128,4 +128,8 @@ pub trait Receipt: Send + Sync + std::fmt::Debug + 'static {
     fn starting(&self) -> Option<BoxFuture<'static, ()>> {
         None
     }
+
+    /// Takes back [`starting`](Self::starting): that run has failed, and the delivery waits for
+    /// another. It does not wait.
+    fn survived(&self) {}
 }
