@@ -1,5 +1,7 @@
 //! What the integration tests share.
 
+#[cfg(unix)]
+pub mod drill;
 pub mod fixture;
 pub mod log;
 pub mod proxy;

@@ -2,9 +2,10 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 /// Forwards to one local port until it is dropped.
 #[derive(Debug)]
@@ -15,10 +16,21 @@ pub struct Proxy {
 
 #[derive(Debug, Default)]
 struct State {
-    sockets: Mutex<Vec<TcpStream>>,
+    connections: Mutex<Vec<Arc<Connection>>>,
+    /// How many more bytes the server may send on one connection. Zero is no limit.
+    stall_after: AtomicUsize,
+    stalled: AtomicBool,
     refusing: AtomicBool,
     silent: AtomicBool,
     dropped: AtomicBool,
+}
+
+#[derive(Debug)]
+struct Connection {
+    client: TcpStream,
+    server: TcpStream,
+    /// The client is not told that the server's side has ended.
+    half_closed: AtomicBool,
 }
 
 impl Proxy {
@@ -32,16 +44,23 @@ impl Proxy {
         let state = Arc::clone(&proxy.state);
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let mut sockets = state.sockets.lock().unwrap();
+                let mut connections = state.connections.lock().unwrap();
                 if state.dropped.load(Ordering::SeqCst) {
                     break;
                 }
                 if !state.refusing.load(Ordering::SeqCst)
                     && let Ok(server) = TcpStream::connect(("127.0.0.1", target))
                 {
-                    forward(&client, &server, &state);
-                    forward(&server, &client, &state);
-                    sockets.extend([client, server]);
+                    let connection = Arc::new(Connection {
+                        client,
+                        server,
+                        half_closed: AtomicBool::new(false),
+                    });
+                    for from_server in [false, true] {
+                        let (connection, state) = (Arc::clone(&connection), Arc::clone(&state));
+                        thread::spawn(move || connection.forward(from_server, &state));
+                    }
+                    connections.push(connection);
                 }
             }
         });
@@ -55,9 +74,29 @@ impl Proxy {
 
     /// Ends every open connection.
     pub fn cut(&self) {
-        for socket in self.state.sockets.lock().unwrap().drain(..) {
-            let _ = socket.shutdown(Shutdown::Both);
+        for connection in self.state.connections.lock().unwrap().drain(..) {
+            let _ = connection.client.shutdown(Shutdown::Both);
+            let _ = connection.server.shutdown(Shutdown::Both);
         }
+    }
+
+    /// Ends only the server's side of every open connection. Their clients hear nothing more.
+    pub fn half_close(&self) {
+        for connection in self.state.connections.lock().unwrap().iter() {
+            connection.half_closed.store(true, Ordering::SeqCst);
+            let _ = connection.server.shutdown(Shutdown::Both);
+        }
+    }
+
+    /// Stops reading from the server on a connection that has brought this many more bytes, as a
+    /// client does that freezes in the middle of an answer, until [`restore`](Self::restore).
+    pub fn stall_after(&self, bytes: usize) {
+        self.state.stall_after.store(bytes, Ordering::SeqCst);
+    }
+
+    /// Whether a connection has come to that limit.
+    pub fn has_stalled(&self) -> bool {
+        self.state.stalled.load(Ordering::SeqCst)
     }
 
     /// Ends every connection, and each new one, until [`restore`](Self::restore).
@@ -74,6 +113,8 @@ impl Proxy {
     /// Lets new connections through again. Those that lost data are ended.
     pub fn restore(&self) {
         self.cut();
+        self.stall_after(0);
+        self.state.stalled.store(false, Ordering::SeqCst);
         self.state.silent.store(false, Ordering::SeqCst);
         self.state.refusing.store(false, Ordering::SeqCst);
     }
@@ -82,23 +123,36 @@ impl Proxy {
 impl Drop for Proxy {
     fn drop(&mut self) {
         self.state.dropped.store(true, Ordering::SeqCst);
-        self.cut();
+        self.restore();
         // Wakes the listener.
         let _ = TcpStream::connect(("127.0.0.1", self.port));
     }
 }
 
-fn forward(from: &TcpStream, to: &TcpStream, state: &Arc<State>) {
-    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
-    let state = Arc::clone(state);
-    thread::spawn(move || {
+impl Connection {
+    fn forward(&self, from_server: bool, state: &State) {
+        let (mut from, mut to) = (&self.client, &self.server);
+        if from_server {
+            (from, to) = (to, from);
+        }
         let _ = to.set_nodelay(true);
-        let mut buffer = vec![0; 64 * 1024];
+        let is_half_closed = || self.half_closed.load(Ordering::SeqCst);
+        let limit =
+            || Some(state.stall_after.load(Ordering::SeqCst)).filter(|&n| from_server && n > 0);
+        let (mut buffer, mut counted) = (vec![0; 64 * 1024], 0);
         while let Ok(length @ 1..) = from.read(&mut buffer) {
-            if !state.silent.load(Ordering::SeqCst) && to.write_all(&buffer[..length]).is_err() {
+            counted = limit().map_or(0, |_| counted + length);
+            while limit().is_some_and(|limit| counted > limit) {
+                state.stalled.store(true, Ordering::SeqCst);
+                thread::sleep(Duration::from_millis(20));
+            }
+            let is_lost = state.silent.load(Ordering::SeqCst) || is_half_closed();
+            if !is_lost && to.write_all(&buffer[..length]).is_err() {
                 break;
             }
         }
-        let _ = to.shutdown(Shutdown::Both);
-    });
+        if !is_half_closed() {
+            let _ = to.shutdown(Shutdown::Both);
+        }
+    }
 }
