@@ -62,7 +62,7 @@ impl<A: Follows<B>, B> Follows<[B; 1]> for [A; 1] {}
 /// Implemented for a message by each consumer, for every later place.
 pub trait IsConsumedBefore<Consumer, Place> {}
 
-/// `.earlier()` on this is [`Preceded`]'s where that applies, and otherwise [`First`]'s.
+/// `.earlier()` on this is [`Preceded`]'s where that applies, and otherwise `First`'s.
 #[derive(Debug)]
 pub struct Search<M, Place, const COUNT: bool>(PhantomData<(M, Place)>);
 
@@ -100,12 +100,12 @@ impl<M, Place, const COUNT: bool> Deref for Search<M, Place, COUNT> {
     }
 }
 
-/// Whether a search finds [`First`].
+/// Whether a search finds `First`.
 pub const fn is_first<Found>(_: fn() -> PhantomData<Found>) -> bool {
     size_of::<Found>() > 0
 }
 
-/// Holds where a search finds [`First`].
+/// Holds where a search finds `First`.
 #[diagnostic::on_unimplemented(
     message = "the command `{Self}` has two consumers, and needs exactly one",
     label = "each `{Self}` would be carried out twice: here, and by `{Other}`",
