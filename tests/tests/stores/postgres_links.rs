@@ -110,8 +110,12 @@ async fn a_server_is_verified_as_far_as_the_url_asks() {
     const UNKNOWN: Option<&str> = Some("UnknownIssuer");
     let secure = Secure::shared();
     let url = secure.cluster.create_database();
+    let roots = std::fs::read_to_string(secure.spell("@ours.crt")).unwrap();
+    let from_windows = format!("\u{feff}{}", roots.replace('\n', "\r\n"));
+    std::fs::write(secure.spell("@windows.crt"), from_windows).unwrap();
     let verdicts = [
         ("sslmode=require", None),
+        ("sslmode=verify-full&sslrootcert=@windows.crt", None),
         (
             "sslmode=disable&sslrootcert=@ours.crt",
             Some("no encryption"),

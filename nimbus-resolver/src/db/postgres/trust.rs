@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use nimbus_core::__tooling::text::decode_text;
 use nimbus_core::Result;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use tokio_rustls::rustls::client::danger::{
@@ -105,7 +106,8 @@ fn pem(option: &str, value: &str) -> Result<Vec<u8>> {
     if value.contains("-----BEGIN") {
         return Ok(value.trim().into());
     }
-    std::fs::read(value).map_err(|error| format!("cannot read {option} {value:?}: {error}").into())
+    let read = || -> Result<_> { Ok(decode_text(&std::fs::read(value)?)?.trim().into()) };
+    read().map_err(|error| format!("cannot read {option} {value:?}: {error}").into())
 }
 
 #[derive(Debug)]
