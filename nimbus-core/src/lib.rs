@@ -17,8 +17,8 @@ pub mod build;
 mod bus;
 #[cfg(feature = "bus")]
 pub use bus::{
-    Bus, BusBuilder, ConsumeContext, Error, LeftBehind, Next, Retry, SendOptions, ShutdownReport,
-    State, TracePropagator,
+    Bus, BusBuilder, ConsumeContext, Error, LeftBehind, Next, Permanent, Retry, SendOptions,
+    ShutdownReport, State, TracePropagator,
 };
 
 #[cfg(feature = "bus")]

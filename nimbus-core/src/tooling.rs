@@ -38,6 +38,11 @@ pub mod schema {
     pub use crate::schema::*;
 }
 
+#[cfg(feature = "bus")]
+pub mod stored {
+    pub use crate::transport::stored::*;
+}
+
 pub mod text {
     pub use crate::text::*;
 }

@@ -7,7 +7,7 @@ use nimbus_core::store::StoreError;
 
 use crate::SqlStore;
 use crate::db::{Database, values};
-use crate::schema::lock_endpoint;
+use crate::schema::lock::lock_endpoint;
 use crate::table::key::{escape, unescape};
 
 /// The catalog of the process that last started these endpoints.

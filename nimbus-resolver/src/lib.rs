@@ -24,12 +24,15 @@
 #![cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(unused))]
 
 mod catalogs;
+mod custody;
 mod db;
 mod error;
 mod read;
+mod replicas;
 mod schema;
 mod store;
 mod table;
+mod timers;
 mod write;
 
 pub use error::ConnectError;
@@ -39,8 +42,10 @@ pub use store::{SqlStore, connect, open};
 #[doc(hidden)]
 pub mod operator {
     pub use crate::catalogs::Registration;
+    pub use crate::custody::{OpenHandoff, Pause};
     pub use crate::read::errors::ErrorFilter;
     pub use crate::read::kinds::ErrorKind;
     pub use crate::read::overview::{BlockedSession, EndpointCounts, FailureGroup, Oldest};
     pub use crate::read::selection::Selection;
+    pub use crate::replicas::SeenReplica;
 }

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use nimbus_core::catalog::Catalog;
 use nimbus_core::store::{
-    Action, Admission, Change, Claim, Claimed, Query, Record, Store, StoreError, Summary,
+    Action, Admission, Change, Claim, Claimed, Custody, Query, Record, Store, StoreError, Summary,
+    Timers,
 };
 use nimbus_core::{BoxFuture, Result};
 
 use crate::db::{self, Access, Database, IfMissing, Transaction, values};
+use crate::schema::additions;
 use crate::table::key::{escape, key};
-use crate::{ConnectError, catalogs, schema, table, write};
+use crate::{ConnectError, catalogs, replicas, schema, table, write};
 
 /// Opens the store at `url` for a service, and creates or migrates it as needed.
 ///
@@ -30,7 +32,7 @@ pub async fn connect(url: impl AsRef<str>) -> Result<SqlStore, ConnectError> {
 }
 
 /// Like [`connect`], for an operator's tool: it never creates a store, so that a mistyped URL is
-/// an error and not an empty list.
+/// an error and not an empty list, and it adds nothing to the schema.
 ///
 /// # Errors
 ///
@@ -46,6 +48,8 @@ pub struct SqlStore {
     retention: Duration,
     /// The endpoints that run on this handle. Other services have their own retention.
     hosted: Arc<Mutex<BTreeSet<String>>>,
+    /// Set once the store is known to have its [`additions`].
+    secret: Arc<OnceLock<u128>>,
 }
 
 impl SqlStore {
@@ -55,11 +59,22 @@ impl SqlStore {
             db.close().await;
             return Err(error);
         }
-        Ok(Self {
+        let store = Self {
             db: db.into(),
             retention: Duration::from_hours(7 * 24),
             hosted: Arc::default(),
-        })
+            secret: Arc::default(),
+        };
+        let prepared = match if_missing {
+            IfMissing::Create => store.make_additions().await,
+            IfMissing::Fail => store.has_additions().await.map(drop),
+        };
+        if let Err(cause) = prepared {
+            store.close().await;
+            let location = store.location().to_owned();
+            return Err(ConnectError::Database { location, cause });
+        }
+        Ok(store)
     }
 
     /// How long the endpoints that this process hosts keep completed and skipped messages: 7 days
@@ -110,7 +125,39 @@ impl SqlStore {
         .await
     }
 
-    fn hosted(&self) -> MutexGuard<'_, BTreeSet<String>> {
+    /// Like [`read`](Self::read), for tables that a store may not have yet: then they are empty.
+    pub(crate) async fn read_additions<T: Default>(
+        &self,
+        queries: impl AsyncFnOnce(&mut Transaction) -> Result<T>,
+    ) -> Result<T, StoreError> {
+        match self.run(self.has_additions()).await? {
+            true => self.read(queries).await,
+            false => Ok(T::default()),
+        }
+    }
+
+    /// A service may make them at any time, so only a yes is remembered.
+    pub(crate) async fn has_additions(&self) -> Result<bool> {
+        if self.known_secret().is_none()
+            && let Some(secret) = additions::secret(self.db()).await?
+        {
+            self.secret.get_or_init(|| secret);
+        }
+        Ok(self.known_secret().is_some())
+    }
+
+    pub(crate) fn known_secret(&self) -> Option<u128> {
+        self.secret.get().copied()
+    }
+
+    async fn make_additions(&self) -> Result<()> {
+        if let Some(secret) = additions::make(self.db()).await? {
+            self.secret.get_or_init(|| secret);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn hosted(&self) -> MutexGuard<'_, BTreeSet<String>> {
         self.hosted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -134,7 +181,11 @@ impl Store for SqlStore {
         endpoints: &'a [String],
         catalog: &'a Catalog,
     ) -> BoxFuture<'a, Result<(), StoreError>> {
-        Box::pin(self.run(catalogs::register(self.db(), endpoints, catalog)))
+        Box::pin(self.run(async {
+            // A service may have been given a store from `open`.
+            self.make_additions().await?;
+            catalogs::register(self.db(), endpoints, catalog).await
+        }))
     }
 
     fn apply<'a>(
@@ -143,7 +194,7 @@ impl Store for SqlStore {
         changes: &'a [Change],
     ) -> BoxFuture<'a, Result<Vec<Admission>, StoreError>> {
         self.hosted().insert(endpoint.to_owned());
-        Box::pin(self.run(write::apply(self.db(), endpoint, changes)))
+        Box::pin(self.run(write::apply(self, endpoint, None, changes)))
     }
 
     fn claim<'a>(
@@ -162,7 +213,7 @@ impl Store for SqlStore {
         action: &'a Action,
     ) -> BoxFuture<'a, Result<bool, StoreError>> {
         Box::pin(self.run(async move {
-            Ok(write::act(self.db(), endpoint, &[message_id], action, |_, _| true).await? > 0)
+            Ok(write::act(self, endpoint, &[message_id], action, |_, _| true).await? > 0)
         }))
     }
 
@@ -186,12 +237,23 @@ impl Store for SqlStore {
     fn prune(&self, now: SystemTime) -> BoxFuture<'_, Result<(), StoreError>> {
         let hosted = self.hosted().clone();
         Box::pin(self.run(async move {
-            if let Some(cutoff) = now.checked_sub(self.retention) {
-                for endpoint in hosted {
+            for endpoint in hosted {
+                if let Some(cutoff) = now.checked_sub(self.retention) {
                     write::prune::prune(self.db(), &endpoint, cutoff).await?;
+                }
+                if self.known_secret().is_some() {
+                    replicas::prune(self.db(), &endpoint).await?;
                 }
             }
             Ok(())
         }))
+    }
+
+    fn custody(&self) -> Option<&dyn Custody> {
+        self.known_secret().map(|_| self as _)
+    }
+
+    fn timers(&self) -> Option<&dyn Timers> {
+        self.known_secret().map(|_| self as _)
     }
 }

@@ -164,9 +164,7 @@ fn core() -> Crate {
 
 #[test]
 fn no_folder_has_a_circle_of_imports() {
-    let circles = core().circles().into_iter();
-    let circles = circles.filter(|(folder, _)| !folder.starts_with("bus")); // The one known exception.
-    let circles = Vec::from_iter(circles);
+    let circles = core().circles();
     assert!(circles.is_empty(), "{circles:#?}");
 }
 

@@ -6,14 +6,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::middleware::Middleware;
+use super::dispatch::Middleware;
 use super::shared::States;
-use super::{Bus, ConsumeContext, Error, Next, Retry, TracePropagator, clock};
+use super::{ConsumeContext, Next, Retry, TracePropagator, clock};
 use crate::store::Store;
-use crate::transport::Transport;
+use crate::transport::{Intake, Transport};
 use crate::{Endpoint, Limits, Result};
 
-/// The settings of a bus. [`Bus::builder`] makes one.
+/// The settings of a bus. [`Bus::builder`](crate::Bus::builder) makes one.
 #[must_use = "a builder does nothing until `.start().await`"]
 pub struct BusBuilder {
     pub(crate) transport: Option<Arc<dyn Transport>>,
@@ -31,6 +31,9 @@ pub struct BusBuilder {
     pub(crate) concurrency: usize,
     pub(crate) endpoint_concurrency: BTreeMap<&'static str, usize>,
     pub(crate) prefetch: u16,
+    pub(crate) prefetch_bytes: usize,
+    pub(crate) failover_after: Duration,
+    pub(crate) version: String,
     pub(crate) limits: Limits,
     pub(crate) request_timeout: Duration,
     pub(crate) shutdown_deadline: Duration,
@@ -54,6 +57,9 @@ impl BusBuilder {
             concurrency: 64,
             endpoint_concurrency: BTreeMap::new(),
             prefetch: 256,
+            prefetch_bytes: Intake::new(0).bytes,
+            failover_after: Duration::from_secs(10),
+            version: String::new(),
             limits: Limits::default(),
             request_timeout: Duration::from_secs(30),
             shutdown_deadline: Duration::from_secs(30),
@@ -140,6 +146,27 @@ impl BusBuilder {
         self
     }
 
+    /// About how many bytes of messages each endpoint holds from its queue, and as many again from
+    /// its store: 64 MiB by default. A larger message is held alone.
+    pub fn prefetch_bytes(mut self, bytes: usize) -> Self {
+        self.prefetch_bytes = bytes;
+        self
+    }
+
+    /// How long other replicas wait for a silent one before they take its messages: 10 seconds by
+    /// default, and at least one. A replica that has not reached its store for four fifths of that
+    /// [cancels](ConsumeContext::is_cancelled) its handlers.
+    pub fn failover_after(mut self, silence: Duration) -> Self {
+        self.failover_after = clock::bounded(silence).max(Duration::from_secs(1));
+        self
+    }
+
+    /// This program's version, such as `env!("CARGO_PKG_VERSION")`, for operators to see.
+    pub fn version(mut self, version: impl Into<String>) -> Self {
+        self.version = version.into();
+        self
+    }
+
     /// The limits on an envelope's size and nesting, for sending and receiving.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -152,7 +179,7 @@ impl BusBuilder {
         self
     }
 
-    /// How long [`Bus::shutdown`] lets running handlers finish: 30 seconds by default.
+    /// How long [`Bus::shutdown`](crate::Bus::shutdown) lets running handlers finish: 30 seconds by default.
     pub fn shutdown_deadline(mut self, deadline: Duration) -> Self {
         self.shutdown_deadline = clock::bounded(deadline);
         self
@@ -161,11 +188,11 @@ impl BusBuilder {
     /// Runs `middleware` around every run of every handler. The first one added is the outermost.
     ///
     /// ```
-    /// use nimbus_core::{Bus, ConsumeContext, Next};
+    /// use nimbus_core::{Bus, ConsumeContext, Next, Permanent};
     ///
     /// let builder = Bus::builder().middleware(|ctx: ConsumeContext, next: Next| async move {
     ///     if ctx.header("tenant").is_none() {
-    ///         return Err(ctx.permanent("the message names no tenant").into());
+    ///         return Err(Permanent::new("the message names no tenant").into());
     ///     }
     ///     next.run().await
     /// });
@@ -185,13 +212,6 @@ impl BusBuilder {
     pub fn trace_propagator(mut self, propagator: impl TracePropagator) -> Self {
         self.propagator = Some(Arc::new(propagator));
         self
-    }
-
-    /// Checks the catalog and these settings, connects, and starts handling messages.
-    ///
-    /// Nothing reaches the transport or the store unless every check passes.
-    pub async fn start(self) -> Result<Bus, Error> {
-        super::start::start(self).await
     }
 }
 

@@ -15,27 +15,20 @@ pub(crate) fn now() -> SystemTime {
 }
 
 /// Both clocks at one moment, from which a later time of day takes one reading instead of three.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Reading {
     pub(crate) wall: SystemTime,
     pub(crate) instant: tokio::time::Instant,
 }
 
 impl Reading {
-    pub(crate) fn take() -> Self {
-        Self {
-            wall: now(),
-            instant: tokio::time::Instant::now(),
-        }
-    }
-
     pub(crate) fn wall_now(self) -> SystemTime {
         self.wall + self.instant.elapsed()
     }
 }
 
 /// A century: as good as for ever, and still a date that every peer can hold.
-const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+pub(crate) const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 /// Shortens a user's duration so that adding it to a time cannot overflow.
 pub(crate) fn bounded(duration: Duration) -> Duration {

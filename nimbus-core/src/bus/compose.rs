@@ -6,15 +6,17 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
+use super::hosted::Hosted;
+use super::options::Schedule;
+use super::parcel::{Letter, Parcel};
 use super::route::Route;
+use super::run::Run;
 use super::shared::Shared;
 use super::{Error, SendOptions, clock, trace};
 use crate::envelope::{self, Draft, Headers, SESSION_HEADER, TRACE_HEADERS};
 use crate::transport::{Outgoing, Properties};
 use crate::{Envelope, Message, WriteError};
 
-/// Trace baggage: the one `MT-` header that flows on.
-const BAGGAGE_HEADER: &str = "MT-Activity-Correlation-Context";
 /// A longer header stays in the envelope alone: a broker limits their total size.
 const LONGEST_BROKER_HEADER: usize = 1024;
 
@@ -26,6 +28,8 @@ pub(crate) struct Sender<'a> {
     /// The message that is being handled.
     pub(crate) cause: Option<&'a Envelope>,
     pub(crate) handler_of: Option<&'a Arc<str>>,
+    /// The run that its follow-ups' ids are made from.
+    pub(crate) run: Option<&'a Run>,
 }
 
 /// A message's part in a request.
@@ -41,12 +45,20 @@ pub(crate) enum Role<'a> {
 }
 
 impl Sender<'_> {
-    pub(crate) fn message<M: Message>(
+    pub(crate) fn parcel<M: Message>(
+        self,
+        message: &M,
+        options: &SendOptions,
+    ) -> Result<Parcel, Error> {
+        (self.letter(message, options, Role::OneWay)).map(Parcel::Message)
+    }
+
+    pub(crate) fn letter<M: Message>(
         self,
         message: &M,
         options: &SendOptions,
         role: Role<'_>,
-    ) -> Result<Outgoing, Error> {
+    ) -> Result<Letter, Error> {
         let route = self.shared.routes.of::<M>(&*self.shared.transport);
         let body = envelope::encode_body(message, &self.shared.limits)
             .map_err(|cause| unwritable(route.urn(), cause))?;
@@ -59,11 +71,21 @@ impl Sender<'_> {
         body: &[u8],
         options: &SendOptions,
         role: Role<'_>,
-    ) -> Result<Outgoing, Error> {
+    ) -> Result<Letter, Error> {
         let span = trace::send_span(self.shared, route.name());
-        let message_id = match &options.message_id {
-            Some(id) => required_guid(route, "message id", id)?.into(),
-            None => envelope::new_id(),
+        let session_key = match &options.session_key {
+            Some(key) => Some(envelope::canonical_key(key).into_owned()),
+            None => route
+                .key_field
+                .and_then(|field| envelope::session_key(body, field)),
+        };
+        let message_id = match (&options.message_id, role) {
+            (Some(id), _) => required_guid(route, "message id", id)?.into(),
+            // A second run needs an answer of its own, which a copy would not get.
+            (None, Role::Request { .. }) => envelope::new_id(),
+            (None, _) => (self.run)
+                .and_then(|run| run.follow_up_id(route.urn(), session_key.as_deref(), body))
+                .unwrap_or_else(envelope::new_id),
         };
         let correlation_id = match &options.correlation_id {
             Some(id) => Some(required_guid(route, "correlation id", id)?),
@@ -72,22 +94,20 @@ impl Sender<'_> {
                 .and_then(|field| envelope::as_guid(&envelope::session_key(body, field)?)),
         };
         // Ids that are not GUIDs do not flow on, since MassTransit fails on them.
-        let conversation_id = self
-            .cause
-            .and_then(|cause| envelope::as_guid(cause.conversation_id()?));
+        let conversation_id = match &options.conversation_id {
+            Some(id) => Some(required_guid(route, "conversation id", id)?),
+            None => (self.cause).and_then(|cause| envelope::as_guid(cause.conversation_id()?)),
+        };
         let conversation_id = conversation_id.as_deref().unwrap_or(&message_id);
         let initiator_id = self
             .cause
             .and_then(|cause| envelope::as_guid(cause.correlation_id().or(cause.request_id())?));
-        let session_key = match &options.session_key {
-            Some(key) => Some(envelope::canonical_key(key).into_owned()),
-            None => route
-                .key_field
-                .and_then(|field| envelope::session_key(body, field)),
-        };
         let trace_parent = self.trace_parent(options, &span);
         let headers = self.headers(route, options)?;
-        let now = clock::now();
+        let now = self.shared.now();
+        let due = (options.schedule.map(|it| self.due(route, it, role, now))).transpose()?;
+        // A scheduled message counts as sent when it is due.
+        let now = due.unwrap_or(now);
         let (request_id, response_address, expiration_time) = self.exchange(role, options, now);
 
         let draft = Draft {
@@ -113,17 +133,15 @@ impl Sender<'_> {
         span.record("messaging.message.id", &*message_id);
         span.record("messaging.message.conversation_id", conversation_id);
 
-        let headers = if self.shared.transport.is_durable() {
-            broker_headers(&draft)
-        } else {
-            Vec::new()
+        let headers = match self.shared.policy.queue_is_volatile {
+            true => Vec::new(),
+            false => broker_headers(&draft),
         };
-        Ok(Outgoing {
+        let expires = request_id.and(expiration_time);
+        let outgoing = Outgoing {
             destination: route.destination.clone(),
             bytes,
-            time_to_live: request_id
-                .and(expiration_time)
-                .map(|end| end.duration_since(now).unwrap_or_default()),
+            time_to_live: expires.map(|end| end.duration_since(now).unwrap_or_default()),
             properties: Properties {
                 message_id: Some(message_id),
                 correlation_id,
@@ -131,11 +149,55 @@ impl Sender<'_> {
                 ..Properties::default()
             },
             handler_of: self.handler_of.cloned(),
+        };
+        Ok(Letter {
+            outgoing,
+            session_key,
+            due,
+            expires,
         })
+    }
+
+    fn due(
+        self,
+        route: &Route,
+        schedule: Schedule,
+        role: Role<'_>,
+        now: SystemTime,
+    ) -> Result<SystemTime, Error> {
+        let refuse = |why| {
+            Err(Error::Usage(format!(
+                "cannot schedule `{}`: {why}",
+                route.urn()
+            )))
+        };
+        if let Role::Request { .. } = role {
+            return refuse("a request's caller is waiting. Send the command instead");
+        }
+        self.shared.timers()?;
+        let delay = match schedule {
+            Schedule::After(delay) => delay,
+            Schedule::At(time) => time.duration_since(now).unwrap_or_default(),
+        };
+        match delay <= clock::LONGEST {
+            true => Ok(now + delay),
+            false => refuse("it would be due in more than a century"),
+        }
     }
 }
 
 impl<'a> Sender<'a> {
+    /// An endpoint, because of a message that it has.
+    pub(crate) fn at(hosted: &'a Hosted, cause: &'a Envelope) -> Self {
+        Self {
+            shared: &hosted.shared,
+            address: &hosted.address,
+            cause: Some(cause),
+            handler_of: Some(&hosted.name),
+            run: None,
+        }
+    }
+
     /// The request id, the response address and the expiry.
     fn exchange(
         self,
@@ -179,7 +241,10 @@ impl<'a> Sender<'a> {
     fn headers(self, route: &Route, options: &SendOptions) -> Result<Headers, Error> {
         let mut headers = Headers::new();
         if let Some(cause) = self.cause.filter(|cause| cause.has_other_headers()) {
-            let flowing = cause.headers().iter().filter(|(name, _)| flows_on(name));
+            let flowing = cause
+                .headers()
+                .iter()
+                .filter(|(name, _)| envelope::flows_on(name));
             headers.extend(flowing.map(|(name, value)| (name.clone(), value.clone())));
         }
         for (name, value) in options
@@ -223,17 +288,6 @@ fn is_trace_header(name: &str) -> bool {
     TRACE_HEADERS
         .iter()
         .any(|header| name.eq_ignore_ascii_case(header))
-}
-
-/// Whether a header is the user's, rather than about the one message that carries it.
-fn flows_on(name: &str) -> bool {
-    let reserved = name
-        .get(..3)
-        .is_some_and(|prefix| prefix.eq_ignore_ascii_case("MT-"))
-        || name.eq_ignore_ascii_case(SESSION_HEADER)
-        || name.eq_ignore_ascii_case("content_type")
-        || is_trace_header(name);
-    !reserved || name.eq_ignore_ascii_case(BAGGAGE_HEADER)
 }
 
 /// The scalar headers, as a broker repeats them beside the envelope.

@@ -2,15 +2,21 @@
 
 use std::any::{TypeId, type_name};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::compose::{self, Role, Sender};
-use super::endpoint::{Hosted, Incoming};
+use super::hosted::Hosted;
+use super::incoming::Incoming;
+use super::parcel::Parcel;
 use super::route::Route;
+use super::run::{OutsideJob, Run, Turn};
 use super::shared::Shared;
-use super::{Error, HandlerError, SendOptions, State, lock, requests};
+use super::ticket::Ticket;
+use super::{Error, HandlerError, SendOptions, State, clock, courier, requests};
 use crate::transport::Outgoing;
 use crate::{BoxFuture, Command, Envelope, Event, Message, Reply, Request, Result, envelope};
 
@@ -21,27 +27,6 @@ use crate::{BoxFuture, Command, Envelope, Event, Message, Reply, Request, Result
 /// [`Harness::context`](crate::testing::Harness::context).
 #[derive(Clone)]
 pub struct ConsumeContext(Arc<Run>);
-
-/// One run of one handler.
-struct Run {
-    endpoint: Arc<Hosted>,
-    incoming: Arc<Incoming>,
-    /// Its position among the endpoint's handlers; `None` in a context that a test made, whose
-    /// messages leave at once.
-    handler: Option<usize>,
-    attempt: u32,
-    /// `None` once the handler has returned.
-    effects: Mutex<Option<Effects>>,
-}
-
-/// What a run leaves behind besides its result.
-#[derive(Default)]
-pub(crate) struct Effects {
-    pub(crate) outbox: Vec<Outgoing>,
-    pub(crate) permanent: bool,
-    pub(crate) unreadable: bool,
-    pub(crate) error_type: Option<&'static str>,
-}
 
 impl ConsumeContext {
     /// The envelope, with every id, address, time and header.
@@ -97,42 +82,89 @@ impl ConsumeContext {
 
     /// Which attempt this is, from 1. It counts on after a resubmit.
     pub fn attempt(&self) -> u32 {
-        self.0.attempt
+        self.0.turn.attempt
     }
 
     /// The name of the endpoint that received it.
     pub fn endpoint(&self) -> &str {
-        &self.0.endpoint.name
+        &self.0.hosted.name
     }
 
     /// The running handler's function, with its module path.
     pub fn handler(&self) -> &str {
-        self.0
-            .handler
-            .map_or("(test)", |index| &self.0.endpoint.handlers[index].name)
+        self.0.handler_name()
     }
 
-    /// Whether the bus is shutting down. A handler that then returns an error has not failed for
-    /// good: its message stays in its queue.
+    /// Whether the handler should stop: the bus is shutting down, or this replica could not renew
+    /// its lease, so that another may soon run the message. An error that it then returns uses up
+    /// no retry.
     pub fn is_cancelled(&self) -> bool {
-        self.shared().is_stopping()
+        let term = self.0.term.as_ref();
+        self.shared().is_stopping() || term.is_some_and(|term| !term.lasts(Instant::now()))
     }
 
-    /// Resolves when the bus begins to shut down. Cancel safe.
+    /// Resolves once it [is cancelled](Self::is_cancelled). Cancel safe.
     pub async fn cancelled(&self) {
-        self.shared().stopping.begun().await;
+        match &self.0.term {
+            Some(term) => tokio::select! {
+                () = self.shared().stopping.wait() => {}
+                () = term.ended.wait() => {}
+            },
+            None => self.shared().stopping.wait().await,
+        }
     }
 
-    /// Marks this run's failure as one that no retry can mend, and gives the error back.
-    ///
-    /// ```
-    /// # fn example(ctx: nimbus_core::ConsumeContext) -> nimbus_core::Result<()> {
-    /// return Err(ctx.permanent("the card is reported stolen").into());
-    /// # }
-    /// ```
+    /// Marks this run, so that **whatever** error it ends with is not retried, and gives the error
+    /// back. The call alone does that, even in an `ok_or` that is not taken: so prefer to return a
+    /// [`Permanent`](crate::Permanent).
     pub fn permanent<E>(&self, error: E) -> E {
-        self.note(|effects| effects.permanent = true);
+        self.0.note(|effects| effects.permanent = true);
         error
+    }
+
+    /// Passes the message to an outside job, and gives the ticket with which that job calls
+    /// [`Bus::complete`](crate::Bus::complete) or [`Bus::fail`](crate::Bus::fail).
+    ///
+    /// Once the handler has returned `Ok`, the message and its session wait in the store. If the job
+    /// has not ended `within` that time, the message fails. A ticket is safe in a URL and cannot be
+    /// guessed, and a retry of the handler gets the same one.
+    ///
+    /// On a broker it needs a durable store; without one the message fails, and says so.
+    pub fn hand_off(&self, label: impl Into<String>, within: Duration) -> String {
+        let (run, shared) = (&self.0, self.shared());
+        let job = OutsideJob {
+            label: label.into(),
+            deadline: shared.now() + clock::bounded(within),
+        };
+        run.note(|effects| effects.produced.handoff = Some(job));
+        let ticket = Ticket {
+            endpoint: run.hosted.name.to_string(),
+            message_id: run.incoming.id.to_string(),
+            position: run.turn.handoffs,
+        };
+        (shared.custody()).map_or_else(String::new, |custody| ticket.sign(custody.secret()))
+    }
+
+    /// Cancels a scheduled message once this handler has succeeded, and says whether it is still
+    /// waiting at this moment.
+    pub fn cancel_scheduled(
+        &self,
+        message_id: impl ToString,
+    ) -> BoxFuture<'_, Result<bool, Error>> {
+        let id = envelope::canonical_key(&message_id.to_string()).into_owned();
+        Box::pin(async move {
+            let in_this_run = self.0.note(|effects| {
+                let mut parcels = effects.produced.parcels.iter();
+                (parcels.rfind(|parcel| parcel.is_about_timer(&id)))
+                    .map(|last| matches!(last, Parcel::Message(_)))
+            });
+            let is_waiting = match in_this_run.flatten() {
+                Some(is_waiting) => is_waiting,
+                None => self.shared().timers()?.waiting(&id).await?.is_some(),
+            };
+            self.follow_up(Parcel::Cancel(id)).await?;
+            Ok(is_waiting)
+        })
     }
 
     /// Sends a command once this handler has succeeded.
@@ -147,8 +179,8 @@ impl ConsumeContext {
         options: SendOptions,
     ) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async move {
-            let outgoing = self.sender().message(&command, &options, Role::OneWay)?;
-            self.follow_up(outgoing).await
+            self.follow_up(self.sender().parcel(&command, &options)?)
+                .await
         })
     }
 
@@ -164,8 +196,8 @@ impl ConsumeContext {
         options: SendOptions,
     ) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async move {
-            let outgoing = self.sender().message(&event, &options, Role::OneWay)?;
-            self.follow_up(outgoing).await
+            self.follow_up(self.sender().parcel(&event, &options)?)
+                .await
         })
     }
 
@@ -185,28 +217,34 @@ impl ConsumeContext {
 }
 
 impl ConsumeContext {
-    pub(crate) fn new(
-        endpoint: Arc<Hosted>,
-        incoming: Arc<Incoming>,
-        handler: Option<usize>,
-        attempt: u32,
-    ) -> Self {
-        let effects = Mutex::new(Some(Effects::default()));
-        Self(Arc::new(Run {
-            endpoint,
+    pub(crate) fn new(run: Arc<Run>) -> Self {
+        Self(run)
+    }
+
+    /// A context for a test, as if the endpoint had received this message.
+    pub(crate) fn detached(hosted: &Arc<Hosted>, message: Outgoing) -> Result<Self, Error> {
+        let shared = &hosted.shared;
+        let envelope = Envelope::from_bytes(message.bytes, &shared.limits)?;
+        let incoming = Arc::new(Incoming::new(
+            &shared.contracts,
+            envelope,
+            &message.properties,
+        ));
+        let turn = Turn {
+            attempt: 1,
+            ..Turn::default()
+        };
+        Ok(Self(Run::new(
+            Arc::clone(hosted),
             incoming,
-            handler,
-            attempt,
-            effects,
-        }))
+            None,
+            turn,
+            None,
+        )))
     }
 
     pub(crate) fn shared(&self) -> &Shared {
-        &self.0.endpoint.shared
-    }
-
-    pub(crate) fn hosted(&self) -> &Arc<Hosted> {
-        &self.0.endpoint
+        &self.0.hosted.shared
     }
 
     pub(crate) fn state<T: Send + Sync + 'static>(&self) -> Result<State<T>, HandlerError> {
@@ -230,61 +268,45 @@ impl ConsumeContext {
         };
         let reply_to = self.0.incoming.reply_to.as_deref();
         let route = Route::to_address(address, reply_to, vec![R::URN.to_owned()]);
-        let outgoing = envelope::encode_body(reply, &self.shared().limits)
+        let letter = envelope::encode_body(reply, &self.shared().limits)
             .map_err(|cause| compose::unwritable(R::URN, cause))
             .and_then(|body| {
                 self.sender()
                     .wrap(&route, &body, &SendOptions::new(), Role::Answer)
             })
             .map_err(|error| self.permanent(error))?;
-        self.note(|effects| effects.outbox.push(outgoing));
+        (self.0).note(|effects| effects.produced.parcels.push_back(Parcel::Message(letter)));
         Ok(())
     }
 
-    /// Runs the handler itself, inside all middleware.
-    pub(crate) async fn call_handler(self) -> Result<()> {
-        let Some(index) = self.0.handler else {
-            return Ok(());
-        };
-        match (self.0.endpoint.handlers[index].registration.run)(self.clone()).await {
-            Ok(()) => Ok(()),
-            Err(failure) => Err(self.fail(failure)),
-        }
-    }
-
     /// Drops what the handler sent, even if middleware goes on to swallow the error.
-    fn fail(&self, failure: HandlerError) -> crate::BoxError {
-        self.note(|effects| effects.outbox.clear());
+    pub(crate) fn fail(&self, failure: HandlerError) -> crate::BoxError {
+        self.0.note(|effects| effects.produced = Default::default());
         match failure {
             HandlerError::Unreadable(error) => {
-                self.note(|effects| effects.unreadable = true);
+                self.0.note(|effects| effects.unreadable = true);
                 error.into()
             }
             HandlerError::Failed { error, type_name } => {
-                self.note(|effects| effects.error_type = Some(type_name));
+                self.0.note(|effects| effects.error_type = Some(type_name));
                 error
             }
         }
     }
 
-    /// Ends the run: nothing more can be sent through this context.
-    pub(crate) fn finish(&self) -> Effects {
-        lock(&self.0.effects).take().unwrap_or_default()
-    }
-
-    fn note(&self, change: impl FnOnce(&mut Effects)) -> Option<()> {
-        lock(&self.0.effects).as_mut().map(change)
-    }
-
     fn sender(&self) -> Sender<'_> {
-        self.0.endpoint.sender(self.envelope())
+        Sender {
+            run: Some(&self.0),
+            ..Sender::at(&self.0.hosted, self.envelope())
+        }
     }
 
-    async fn follow_up(&self, outgoing: Outgoing) -> Result<(), Error> {
+    async fn follow_up(&self, parcel: Parcel) -> Result<(), Error> {
         if self.0.handler.is_none() {
-            return Ok(self.shared().transport.send(outgoing).await?);
+            return Box::pin(courier::deliver(self.shared(), parcel)).await;
         }
-        self.note(|effects| effects.outbox.push(outgoing))
+        self.0
+            .note(|effects| effects.produced.parcels.push_back(parcel))
             .ok_or_else(|| {
                 Error::Usage(format!(
                     "`{}` has already returned, so its context sends nothing more. \

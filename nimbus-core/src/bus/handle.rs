@@ -2,19 +2,29 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tokio::sync::OnceCell;
 use tokio::task::AbortHandle;
 
+use super::background::Presence;
 use super::compose::{Role, Sender};
-use super::endpoint::{self, EndpointHandle, Hosted};
+use super::endpoint::{self, EndpointHandle};
+use super::hosted::Hosted;
+use super::scheduler::Scheduler;
 use super::shared::Shared;
-use super::{BusBuilder, Error, SendOptions, ShutdownReport, clock, requests, shutdown};
+use super::ticket::Ticket;
+use super::{
+    BusBuilder, Error, SendOptions, ShutdownReport, clock, courier, failure, requests, run,
+};
 use crate::catalog::Catalog;
-use crate::store::{Action, ActionKind, Store};
+use crate::store::{Action, ActionKind, HandoffEnd, Status, Store};
 use crate::transport::{Health, Outgoing};
-use crate::{BoxFuture, Command, Event, Message, Request};
+use crate::{BoxFuture, Command, Event, Message, Request, envelope};
+
+/// Who acts through a `Bus`, in a message's history.
+const APPLICATION: &str = "application";
 
 /// A running bus. Clones are cheap, and share it.
 ///
@@ -50,7 +60,9 @@ pub(crate) struct Running {
     pub(crate) address: String,
     pub(crate) catalog: Catalog,
     pub(crate) endpoints: Vec<EndpointHandle>,
-    pub(crate) pruning: AbortHandle,
+    pub(crate) presence: Option<Arc<Presence>>,
+    pub(crate) scheduler: Arc<Scheduler>,
+    pub(crate) background: Vec<AbortHandle>,
     pub(crate) shutdown_deadline: Duration,
     pub(crate) report: OnceCell<ShutdownReport>,
 }
@@ -113,18 +125,27 @@ impl Bus {
         options: SendOptions,
     ) -> BoxFuture<'_, Result<R::Reply, Error>> {
         Box::pin(async move {
-            let handler_of = endpoint::current_name();
+            let handler_of = run::current_endpoint();
             requests::request(self.sender(handler_of.as_ref())?, request, options).await
         })
     }
 
     /// Waits until this process has no runnable work: no handler runs, and no message waits for its
     /// turn or for a retry. Messages behind a blocked session do not count, nor do those that a
-    /// broker has not delivered yet.
+    /// broker has not delivered yet, that are scheduled for later, or that wait for an outside job.
     ///
     /// Cancel safe. A handler that calls it waits for itself.
     pub async fn idle(&self) {
-        endpoint::quiet(&self.0.endpoints).await;
+        let mut before = None;
+        // A handler may have set a timer that is due by now, so go on until nothing has run.
+        loop {
+            self.0.scheduler.send_due().await;
+            let after = Some(endpoint::quiet(&self.0.endpoints).await);
+            if after == before {
+                return;
+            }
+            before = after;
+        }
     }
 
     /// Stops taking messages, lets running handlers finish and send until the
@@ -135,7 +156,7 @@ impl Bus {
     pub async fn shutdown(&self) -> Result<ShutdownReport, Error> {
         self.0
             .report
-            .get_or_try_init(|| shutdown::run(&self.0))
+            .get_or_try_init(|| self.0.stop())
             .await
             .cloned()
     }
@@ -152,14 +173,42 @@ impl Bus {
         self.act(ActionKind::Skip, endpoint, message_id).await
     }
 
-    /// Whether the transport and the store work at this moment, for a readiness probe.
+    /// Cancels a [scheduled](SendOptions::delay) message by its id, from any process on the same
+    /// store. Gives `false`, and does nothing, if it is not waiting: it may have been sent.
+    pub fn cancel_scheduled(
+        &self,
+        message_id: impl ToString,
+    ) -> BoxFuture<'_, Result<bool, Error>> {
+        let id = envelope::canonical_key(&message_id.to_string()).into_owned();
+        Box::pin(async move { Ok(self.0.shared.timers()?.cancel(&id).await?) })
+    }
+
+    /// Completes a message that was [handed off](crate::ConsumeContext::hand_off), from any process
+    /// on the same store. Gives `false`, and does nothing, if the ticket is unknown or used, or its
+    /// message has failed by now.
+    pub async fn complete(&self, ticket: &str) -> Result<bool, Error> {
+        self.end_handoff(ticket, None).await
+    }
+
+    /// Like [`complete`](Self::complete), but the message fails, with no retry. A resubmit runs its
+    /// handler again, which then gets a new ticket.
+    pub fn fail<'a>(
+        &'a self,
+        ticket: &'a str,
+        reason: impl ToString,
+    ) -> BoxFuture<'a, Result<bool, Error>> {
+        Box::pin(self.end_handoff(ticket, Some(failure::shorten(reason.to_string()))))
+    }
+
+    /// Whether every part of the bus can do its work at this moment, for a readiness probe.
     pub fn health(&self) -> Health {
         if self.0.shared.is_stopping() {
             return Health::Stopped;
         }
         match self.0.shared.transport.health() {
             Health::Healthy => {
-                let trouble = self.0.endpoints.iter().find_map(EndpointHandle::trouble);
+                let stuck = || self.0.endpoints.iter().find_map(EndpointHandle::stuck);
+                let trouble = self.0.shared.troubles.first().or_else(stuck);
                 trouble.map_or(Health::Healthy, Health::Degraded)
             }
             other => other,
@@ -180,7 +229,7 @@ impl Bus {
         self.0
             .endpoints
             .iter()
-            .map(|endpoint| Arc::clone(&endpoint.hosted))
+            .map(|endpoint| Arc::clone(endpoint.hosted()))
             .collect()
     }
 
@@ -189,24 +238,51 @@ impl Bus {
         message: &M,
         options: &SendOptions,
     ) -> Result<Outgoing, Error> {
-        let handler_of = endpoint::current_name();
-        self.sender(handler_of.as_ref())?
-            .message(message, options, Role::OneWay)
+        let handler_of = run::current_endpoint();
+        let letter = (self.sender(handler_of.as_ref())?).letter(message, options, Role::OneWay)?;
+        Ok(letter.outgoing)
+    }
+
+    /// Moves this bus's time of day forward, for a test.
+    pub(crate) fn skip_time(&self, duration: Duration) {
+        let skipped = &self.0.shared.skipped;
+        let total = Duration::from_nanos(skipped.load(Ordering::Relaxed)).saturating_add(duration);
+        let nanos = u64::try_from(clock::bounded(total).as_nanos()).unwrap_or(u64::MAX);
+        skipped.store(nanos, Ordering::Relaxed);
+    }
+
+    async fn end_handoff(&self, ticket: &str, error: Option<String>) -> Result<bool, Error> {
+        let custody = self.0.shared.custody_for_handoffs()?;
+        let Some(ticket) = Ticket::verify(ticket, custody.secret()) else {
+            return Ok(false);
+        };
+        let end = HandoffEnd::new(error, APPLICATION, self.0.shared.now());
+        let ending =
+            custody.end_handoff(&ticket.endpoint, &ticket.message_id, ticket.position, &end);
+        let has_ended = ending.await?;
+        self.wake(&ticket.endpoint);
+        Ok(has_ended)
+    }
+
+    fn wake(&self, endpoint: &str) {
+        let hosted = self.0.endpoints.iter();
+        (hosted.filter(|each| *each.hosted().name == *endpoint))
+            .for_each(|each| each.mailbox.look_for_parked_work());
     }
 
     async fn act(&self, kind: ActionKind, endpoint: &str, message_id: &str) -> Result<bool, Error> {
-        let action = Action::new(kind, "application", clock::now());
+        let action = Action::new(kind, APPLICATION, self.0.shared.now());
         let acted = self.store().act(endpoint, message_id, &action).await?;
-        self.0
-            .endpoints
-            .iter()
-            .for_each(EndpointHandle::look_for_parked_work);
+        self.wake(endpoint);
         Ok(acted)
     }
 
     async fn dispatch<M: Message>(&self, message: M, options: SendOptions) -> Result<(), Error> {
-        let outgoing = self.compose(&message, &options)?;
-        Ok(self.0.shared.transport.send(outgoing).await?)
+        let handler_of = run::current_endpoint();
+        let parcel = self
+            .sender(handler_of.as_ref())?
+            .parcel(&message, &options)?;
+        courier::deliver(&self.0.shared, parcel).await
     }
 
     fn sender<'a>(&'a self, handler_of: Option<&'a Arc<str>>) -> Result<Sender<'a>, Error> {
@@ -219,7 +295,44 @@ impl Bus {
             address: &self.0.address,
             cause: None,
             handler_of,
+            run: None,
         })
+    }
+}
+
+impl Running {
+    async fn stop(&self) -> Result<ShutdownReport, Error> {
+        let shared = &self.shared;
+        shared.stopping.set();
+        // What still runs after the deadline is cut off, and reported, just below.
+        let quiet = async {
+            endpoint::quiet(&self.endpoints).await;
+            self.scheduler.finish().await;
+        };
+        let _ = tokio::time::timeout(self.shutdown_deadline, quiet).await;
+        let mut left = endpoint::stop(&self.endpoints).await;
+        self.background.iter().for_each(AbortHandle::abort);
+        if let Some(presence) = &self.presence {
+            presence.withdraw().await;
+        }
+        shared.replies.close();
+        shared.transport.close().await;
+
+        if shared.policy.store_is_volatile && shared.policy.queue_is_volatile {
+            for each in &mut left {
+                for status in Status::ALL.iter().filter(|it| it.allows(ActionKind::Skip)) {
+                    each.unresolved += shared.count(&each.endpoint, *status).await?;
+                }
+            }
+        }
+        left.retain(|each| {
+            each.unresponsive || each.interrupted.len() + each.waiting + each.unresolved > 0
+        });
+        let report = ShutdownReport { left };
+        if !report.is_clean() {
+            tracing::warn!(%report, "the bus stopped with work left");
+        }
+        Ok(report)
     }
 }
 

@@ -1,37 +1,58 @@
 //! The running bus: sending, receiving, and everything between a transport and a handler.
 
+mod background;
 mod builder;
 mod clock;
 mod compose;
 mod context;
+mod contracts;
+mod courier;
 pub(crate) mod dispatch;
 mod endpoint;
 mod error;
+mod failure;
 mod handle;
+mod hosted;
 mod hosting;
-mod middleware;
+mod incoming;
+mod latch;
 mod options;
+mod parcel;
+mod permanent;
+mod policy;
+mod propagator;
+mod replies;
+mod report;
 mod requests;
 mod retry;
 mod route;
+mod run;
+mod scheduler;
 mod shared;
-mod shutdown;
 mod start;
 mod state;
+mod term;
+mod ticket;
 mod trace;
+mod troubles;
+mod unwind;
 
 pub use builder::BusBuilder;
 pub use context::ConsumeContext;
+pub use dispatch::Next;
 pub use error::{Error, HandlerError};
 pub use handle::Bus;
-pub use middleware::Next;
 pub use options::SendOptions;
+pub use permanent::Permanent;
+pub use propagator::TracePropagator;
+pub use report::{LeftBehind, ShutdownReport};
 pub use retry::Retry;
-pub use shutdown::{LeftBehind, ShutdownReport};
 pub use state::State;
-pub use trace::TracePropagator;
 
-pub(crate) use endpoint::{Hosted, Incoming};
+pub(crate) use endpoint::message_id_of;
+pub(crate) use hosted::Hosted;
+pub(crate) use parcel::Parcel;
 pub(crate) use route::ANY_FAULT_URN;
+pub(crate) use ticket::Ticket;
 
 pub(crate) use crate::sync::lock;

@@ -1,6 +1,6 @@
 //! What a sender can say about one message.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
@@ -23,9 +23,17 @@ use crate::envelope::Headers;
 pub struct SendOptions {
     pub(crate) message_id: Option<String>,
     pub(crate) correlation_id: Option<String>,
+    pub(crate) conversation_id: Option<String>,
+    pub(crate) schedule: Option<Schedule>,
     pub(crate) session_key: Option<String>,
     pub(crate) time_to_live: Option<Duration>,
     pub(crate) headers: Headers,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Schedule {
+    After(Duration),
+    At(SystemTime),
 }
 
 impl SendOptions {
@@ -49,6 +57,29 @@ impl SendOptions {
         self
     }
 
+    /// The conversation id, a GUID. By default it is that of the message being handled, or else
+    /// this message's own id.
+    pub fn conversation_id(mut self, guid: impl ToString) -> Self {
+        self.conversation_id = Some(guid.to_string());
+        self
+    }
+
+    /// Sends the message this long from now, and no earlier. The bus's store keeps it until then,
+    /// so on a broker that must be a durable one. More than a century is an error at `send`.
+    ///
+    /// With a [`message_id`](Self::message_id) it can be
+    /// [cancelled](crate::Bus::cancel_scheduled).
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.schedule = Some(Schedule::After(delay));
+        self
+    }
+
+    /// Like [`delay`](Self::delay), until a time. A time that is past sends the message now.
+    pub fn deliver_at(mut self, time: impl Into<SystemTime>) -> Self {
+        self.schedule = Some(Schedule::At(time.into()));
+        self
+    }
+
     /// The session key, in place of the `#[session_key]` field.
     pub fn session_key(mut self, key: impl ToString) -> Self {
         self.session_key = Some(key.to_string());
@@ -56,7 +87,7 @@ impl SendOptions {
     }
 
     /// How long the message is of use. After that it is set aside instead of handled.
-    /// For a request this is the timeout.
+    /// For a request this is the timeout; for a scheduled message it counts from when that is due.
     pub fn time_to_live(mut self, duration: Duration) -> Self {
         self.time_to_live = Some(clock::bounded(duration));
         self

@@ -1,55 +1,11 @@
 //! The asking side of request and reply.
 
-use std::collections::HashMap;
-use std::future::poll_fn;
-use std::sync::{Arc, Mutex};
-
 use serde_json::Value;
-use tokio::sync::{OnceCell, oneshot};
 
 use super::compose::{Role, Sender};
-use super::shared::Shared;
-use super::{Error, SendOptions, endpoint, lock, route};
+use super::{Error, SendOptions, route, run};
 use crate::contract::Received;
-use crate::transport::Receiver;
-use crate::{Envelope, Limits, ReadError, Reply, Request, envelope};
-
-/// Who waits for which request id; `None` once no more replies can come.
-type Waiting = Arc<Mutex<Option<HashMap<Arc<str>, oneshot::Sender<Envelope>>>>>;
-
-pub(crate) struct Requests {
-    /// The reply queue is opened by the first request.
-    address: OnceCell<String>,
-    waiting: Waiting,
-}
-
-impl Requests {
-    pub(crate) fn new() -> Self {
-        Self {
-            address: OnceCell::new(),
-            waiting: Arc::new(Mutex::new(Some(HashMap::new()))),
-        }
-    }
-
-    /// Ends every request that still waits.
-    pub(crate) fn close(&self) {
-        lock(&self.waiting).take();
-    }
-
-    async fn address(&self, shared: &Shared) -> Result<&String, Error> {
-        self.address
-            .get_or_try_init(|| async {
-                let (address, replies) = shared.transport.receive_replies().await?;
-                tokio::spawn(hand_out_replies(
-                    replies,
-                    Arc::clone(&self.waiting),
-                    shared.limits,
-                ));
-                Ok(address)
-            })
-            .await
-    }
-}
+use crate::{Envelope, ReadError, Reply, Request, envelope};
 
 pub(crate) async fn request<R: Request>(
     sender: Sender<'_>,
@@ -61,9 +17,9 @@ pub(crate) async fn request<R: Request>(
     let accepted = || R::Reply::BODIES.iter().map(|body| body.urn);
     (options.headers).insert("MT-Request-AcceptType".into(), accepted().collect());
     let exchange = async move {
-        let response_address = shared.requests.address(shared).await?;
+        let response_address = (shared.replies.address(&*shared.transport, shared.limits)).await?;
         let id = envelope::new_id();
-        let outgoing = sender.message(
+        let letter = sender.letter(
             &message,
             &options,
             Role::Request {
@@ -71,16 +27,9 @@ pub(crate) async fn request<R: Request>(
                 response_address,
             },
         )?;
-        let _awaiting = endpoint::await_reply(&outgoing)?;
-        let (answer, answered) = oneshot::channel();
-        lock(&shared.requests.waiting)
-            .as_mut()
-            .ok_or(Error::Stopped)?
-            .insert(Arc::clone(&id), answer);
-        let _forget = Forget {
-            waiting: &shared.requests.waiting,
-            id,
-        };
+        let outgoing = letter.outgoing;
+        let _awaiting = run::await_reply(&outgoing)?;
+        let (_forget, answered) = shared.replies.expect(&id)?;
         // A reply proves that the request arrived, and may come before the broker's confirmation.
         tokio::select! {
             biased;
@@ -119,45 +68,6 @@ impl Received for Envelope {
 
     fn read<R: Reply>(&self) -> Result<R, ReadError> {
         self.message()
-    }
-}
-
-/// Removes a request from the waiting ones, also when its caller gives up.
-struct Forget<'a> {
-    waiting: &'a Waiting,
-    id: Arc<str>,
-}
-
-impl Drop for Forget<'_> {
-    fn drop(&mut self) {
-        if let Some(waiting) = lock(self.waiting).as_mut() {
-            waiting.remove(&self.id);
-        }
-    }
-}
-
-async fn hand_out_replies(mut replies: Box<dyn Receiver>, waiting: Waiting, limits: Limits) {
-    while let Some(delivery) = poll_fn(|context| replies.poll_next(context)).await {
-        delivery.receipt.acknowledge();
-        let headers = &delivery.properties.headers;
-        let answer = match Envelope::from_delivery(delivery.bytes, headers, &limits) {
-            Ok(answer) => answer,
-            Err(error) => {
-                tracing::warn!(%error, "a reply is unreadable, so its request will time out");
-                continue;
-            }
-        };
-        let id = answer
-            .request_id()
-            .and_then(envelope::as_guid)
-            .unwrap_or_default();
-        match lock(&waiting)
-            .as_mut()
-            .and_then(|waiting| waiting.remove(id.as_str()))
-        {
-            Some(caller) => drop(caller.send(answer)),
-            None => tracing::debug!(request_id = id, "a reply came after its caller gave up"),
-        }
     }
 }
 

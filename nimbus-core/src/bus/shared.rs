@@ -2,17 +2,23 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
-use super::TracePropagator;
-use super::middleware::Middleware;
-use super::requests::Requests;
+use tokio::sync::Notify;
+
+use super::clock::{self, Reading};
+use super::contracts::Contracts;
+use super::latch::Latch;
+use super::policy::Policy;
+use super::replies::Replies;
 use super::route::Routes;
-use super::shutdown::Stopping;
+use super::term::Term;
+use super::troubles::Troubles;
+use super::{Error, TracePropagator, lock};
 use crate::Limits;
-use crate::store::{Query, Status, Store, StoreError};
+use crate::store::{Custody, Query, Status, Store, StoreError, Timers};
 use crate::transport::Transport;
 
 pub(crate) type States = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
@@ -20,23 +26,65 @@ pub(crate) type States = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 pub(crate) struct Shared {
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) store: Arc<dyn Store>,
+    pub(crate) policy: Policy,
+    /// This bus, as the owner of records.
+    pub(crate) replica: Arc<str>,
+    /// The latest stretch of its lease, if the policy is fenced.
+    pub(crate) term: Mutex<Option<Arc<Term>>>,
+    /// The endpoints in whose names it sends: first the one for what it sends outside handlers.
+    pub(crate) senders: Vec<String>,
     /// The transport's name in spans.
     pub(crate) system: String,
     pub(crate) limits: Limits,
     pub(crate) request_timeout: Duration,
     pub(crate) states: States,
-    pub(crate) middleware: Vec<Middleware>,
     pub(crate) propagator: Option<Arc<dyn TracePropagator>>,
+    pub(crate) contracts: Contracts,
     pub(crate) routes: Routes,
-    pub(crate) requests: Requests,
+    pub(crate) replies: Replies,
     /// How many of this process's handlers wait for a reply.
     pub(crate) handlers_awaiting_replies: AtomicUsize,
-    pub(crate) stopping: Stopping,
+    /// Told of a timer that is due before the store is next asked.
+    pub(crate) timer_is_near: Notify,
+    pub(crate) troubles: Troubles,
+    pub(crate) stopping: Latch,
+    /// The nanoseconds by which a test has moved the time of day.
+    pub(crate) skipped: AtomicU64,
 }
 
 impl Shared {
     pub(crate) fn is_stopping(&self) -> bool {
-        self.stopping.has_begun()
+        self.stopping.is_set()
+    }
+
+    /// The time of day.
+    pub(crate) fn now(&self) -> SystemTime {
+        clock::now() + Duration::from_nanos(self.skipped.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn clocks(&self) -> Reading {
+        Reading {
+            wall: self.now(),
+            instant: tokio::time::Instant::now(),
+        }
+    }
+
+    pub(crate) fn term(&self) -> Option<Arc<Term>> {
+        lock(&self.term).clone()
+    }
+
+    /// The store's custody, if the policy is to use it.
+    pub(crate) fn custody(&self) -> Option<&dyn Custody> {
+        self.store.custody().filter(|_| self.policy.fenced)
+    }
+
+    pub(crate) fn custody_for_handoffs(&self) -> Result<&dyn Custody, Error> {
+        (self.custody()).ok_or_else(|| Error::Usage(self.policy.lacks("a handoff", "custody")))
+    }
+
+    pub(crate) fn timers(&self) -> Result<&dyn Timers, Error> {
+        let timers = self.store.timers().filter(|_| self.policy.schedules);
+        timers.ok_or_else(|| Error::Usage(self.policy.lacks("scheduling a message", "timers")))
     }
 
     /// How many records of an endpoint have a status. It reads them all, so it is for a store in memory.
@@ -48,11 +96,5 @@ impl Shared {
             ..Query::default()
         };
         Ok(self.store.find(&query).await?.len())
-    }
-
-    /// Whether a message that is set aside must go to the broker's `_error` or `_skipped` queue,
-    /// because only the broker would still have it after a restart.
-    pub(crate) fn broker_keeps_failures(&self) -> bool {
-        self.transport.is_durable() && !self.store.is_durable()
     }
 }

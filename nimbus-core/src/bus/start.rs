@@ -1,23 +1,37 @@
 //! The start-up gate, and the wiring of a bus that passes it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::dispatch::{self, Handler};
-use super::endpoint::{self, Contracts, Hosted, HostedHandler, Settings};
+use super::background::{self, Presence};
+use super::contracts::Contracts;
+use super::dispatch::{self, Callee, Handler};
 use super::handle::Running;
+use super::hosted::Hosted;
 use super::hosting::{self, Hosting};
-use super::requests::Requests;
+use super::policy::{Policy, Settings};
+use super::replies::Replies;
+use super::scheduler::Scheduler;
 use super::shared::Shared;
-use super::{Bus, BusBuilder, Error, clock};
+use super::{Bus, BusBuilder, Error, Retry, endpoint};
 use crate::catalog::Catalog;
+use crate::envelope;
 use crate::store::{MemoryStore, Store};
-use crate::topology::Topology;
-use crate::transport::InMemory;
+use crate::topology::{Queue, Topology};
+use crate::transport::{InMemory, Transport};
 
-const PRUNE_EVERY: Duration = Duration::from_secs(60);
+/// The name of a sender that is no endpoint.
+const ANONYMOUS: &str = "nimbus";
 
-pub(crate) async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
+impl BusBuilder {
+    /// Checks the catalog and these settings, connects, and starts handling messages.
+    ///
+    /// Nothing reaches the transport or the store unless every check passes.
+    pub async fn start(self) -> Result<Bus, Error> {
+        start(self).await
+    }
+}
+
+async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
     let transport = builder
         .transport
         .take()
@@ -27,8 +41,10 @@ pub(crate) async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
         .take()
         .unwrap_or_else(|| Arc::new(MemoryStore::new()));
 
+    let policy = Policy::choose(&*transport, &*store, builder.failover_after);
+
     let catalog = Catalog::collect();
-    let partial = builder.partial || transport.is_durable();
+    let partial = builder.partial || !policy.queue_is_volatile;
     let mut report = if partial {
         catalog.validate_partial()
     } else {
@@ -49,10 +65,11 @@ pub(crate) async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
     problems.extend(missing_states(&builder, &hosting));
     problems.extend(unclear_handler_names(&builder));
     problems.extend(zero_concurrency(&builder));
-    if transport.is_durable() && !store.is_durable() {
+    problems.extend(later_tries_without_custody(&builder, &hosting, policy));
+    if policy.broker_keeps_failures() {
         problems.extend(keyed_without_store(&topology));
     }
-    if transport.is_durable() {
+    if !policy.queue_is_volatile {
         problems.extend(hosting::undeclared(&hosting));
     }
     if !problems.is_empty() {
@@ -61,109 +78,149 @@ pub(crate) async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
 
     hosting::log(&hosting);
 
-    let address = transport.address("");
-    let shared = Arc::new(Shared {
-        system: address
-            .split(':')
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches('s')
-            .to_owned(),
-        transport,
+    let started = connect(
+        builder,
+        Arc::clone(&transport),
         store,
-        limits: builder.limits,
-        request_timeout: builder.request_timeout,
-        states: std::mem::take(&mut builder.states),
-        middleware: std::mem::take(&mut builder.middleware),
-        propagator: builder.propagator.take(),
-        routes: Default::default(),
-        requests: Requests::new(),
-        handlers_awaiting_replies: Default::default(),
-        stopping: Default::default(),
-    });
-    let started = connect(&builder, &shared, catalog, &topology, &hosting).await;
+        catalog,
+        &topology,
+        &hosting,
+    )
+    .await;
     if started.is_err() {
-        shared.transport.close().await;
+        transport.close().await;
     }
     started
 }
 
 async fn connect(
-    builder: &BusBuilder,
-    shared: &Arc<Shared>,
+    mut builder: BusBuilder,
+    transport: Arc<dyn Transport>,
+    store: Arc<dyn Store>,
     catalog: Catalog,
     topology: &Topology,
     hosting: &Hosting,
 ) -> Result<Bus, Error> {
-    shared.transport.start(topology).await?;
+    transport.start(topology).await?;
     let sends_as = builder.sends_as.map(str::to_owned);
-    let names: Vec<String> = hosting.keys().cloned().chain(sends_as).collect();
-    shared.store.register(&names, &catalog).await?;
-
-    let contracts = Arc::new(Contracts::collect());
-    let mut prepared = Vec::new();
-    for queue in &topology.queues {
-        let concurrency = builder.endpoint_concurrency.get(queue.name.as_str());
-        let concurrency = concurrency.copied().unwrap_or(builder.concurrency);
-        let settings = Settings {
-            concurrency,
-            prefetch: builder
-                .prefetch
-                .max(concurrency.try_into().unwrap_or(u16::MAX)),
-            // Replicas compete for an unkeyed queue on a broker, so it can promise no order.
-            ordered: queue.keyed || !shared.transport.is_durable(),
-        };
-        let handlers = hosting[&queue.name].iter().map(|&registration| {
-            let named = builder
-                .handler_retries
-                .iter()
-                .find(|(name, _)| is_named(registration, name));
-            let retry = named
-                .map(|(_, retry)| retry)
-                .or(builder.endpoint_retries.get(&*queue.name));
-            HostedHandler {
-                registration,
-                name: registration.function.into(),
-                retry: retry.unwrap_or(&builder.retry).clone(),
-            }
-        });
-        let hosted = Hosted::new(
-            shared,
-            &queue.name,
-            settings,
-            &contracts,
-            handlers.collect(),
-        );
-        prepared.push(endpoint::prepare(hosted).await?);
-    }
-
-    // No handler runs unless every endpoint could start.
-    let endpoints = prepared
-        .into_iter()
-        .map(endpoint::Prepared::spawn)
-        .collect();
+    let mut names: Vec<String> = hosting.keys().cloned().chain(sends_as).collect();
+    store.register(&names, &catalog).await?;
     let source = builder.sends_as.or(match &names[..] {
         [only] => Some(only.as_str()),
         _ => None,
     });
+    let address = transport.address(source.unwrap_or(ANONYMOUS));
+    match builder.sends_as {
+        Some(_) => names.rotate_right(1),
+        None if names.is_empty() => names.push(ANONYMOUS.to_owned()),
+        None => {}
+    }
+    let scheme = address.split(':').next().unwrap_or_default();
+    let shared = Arc::new(Shared {
+        // A store may have gained abilities as it registered.
+        policy: Policy::choose(&*transport, &*store, builder.failover_after),
+        transport,
+        store,
+        replica: envelope::new_id(),
+        term: Default::default(),
+        senders: names,
+        system: scheme.trim_end_matches('s').to_owned(),
+        limits: builder.limits,
+        request_timeout: builder.request_timeout,
+        states: std::mem::take(&mut builder.states),
+        propagator: builder.propagator.take(),
+        contracts: Contracts::collect(),
+        routes: Default::default(),
+        replies: Replies::new(),
+        handlers_awaiting_replies: Default::default(),
+        timer_is_near: Default::default(),
+        troubles: Default::default(),
+        stopping: Default::default(),
+        skipped: Default::default(),
+    });
+    if !shared.policy.fenced && !shared.policy.store_is_volatile {
+        tracing::warn!("{}", shared.policy.lacks("fencing replicas", "custody"));
+    }
+
+    let (mut prepared, mut mailboxes) = (Vec::new(), Vec::new());
+    for queue in &topology.queues {
+        let endpoint = prepare(&builder, &shared, queue, &hosting[&queue.name]).await?;
+        mailboxes.push((queue.name.clone(), endpoint.1.mailbox.clone()));
+        prepared.push(endpoint);
+    }
+    let presence = Presence::announce(&shared, &builder.version, mailboxes).await?;
+
+    // No handler runs unless every endpoint could start.
+    let scheduler = Arc::new(Scheduler::new(&shared));
+    let mut background = vec![
+        tokio::spawn(background::prune(Arc::clone(&shared))),
+        tokio::spawn(Arc::clone(&scheduler).run()),
+    ];
+    if let Some(presence) = &presence {
+        background.push(tokio::spawn(Arc::clone(presence).stay_alive()));
+        background.push(tokio::spawn(Arc::clone(presence).keep_looking()));
+    }
     Ok(Bus::new(Running {
-        address: shared.transport.address(source.unwrap_or("nimbus")),
-        shared: Arc::clone(shared),
+        shared,
+        address,
         catalog,
-        endpoints,
-        pruning: tokio::spawn(prune(Arc::clone(&shared.store))).abort_handle(),
+        endpoints: (prepared.into_iter().map(endpoint::Prepared::spawn)).collect(),
+        presence,
+        scheduler,
+        background: background.iter().map(|task| task.abort_handle()).collect(),
         shutdown_deadline: builder.shutdown_deadline,
         report: Default::default(),
     }))
 }
 
-async fn prune(store: Arc<dyn Store>) {
-    loop {
-        if let Err(error) = store.prune(clock::now()).await {
-            tracing::warn!(%error, "the store could not drop old history");
-        }
-        tokio::time::sleep(PRUNE_EVERY).await;
-    }
+async fn prepare(
+    builder: &BusBuilder,
+    shared: &Arc<Shared>,
+    queue: &Queue,
+    handlers: &[&'static Handler],
+) -> Result<endpoint::Prepared, Error> {
+    let concurrency = builder.endpoint_concurrency.get(queue.name.as_str());
+    let concurrency = concurrency.copied().unwrap_or(builder.concurrency);
+    let settings = Settings {
+        concurrency,
+        prefetch: (builder.prefetch).max(concurrency.try_into().unwrap_or(u16::MAX)),
+        prefetch_bytes: builder.prefetch_bytes,
+        // Replicas compete for an unkeyed queue on a broker, so it can promise no order.
+        ordered: queue.keyed || shared.policy.queue_is_volatile,
+    };
+    let callees = handlers.iter().map(|&handler| {
+        Arc::new(Callee {
+            handler,
+            name: handler.function.into(),
+            retry: retry_of(builder, &queue.name, handler).clone(),
+            middleware: builder.middleware.clone(),
+        })
+    });
+    let entries = Vec::from_iter(handlers.iter().map(|handler| handler.entry));
+    let hosted = Hosted::new(shared, &queue.name, settings, &entries);
+    endpoint::prepare(hosted, callees.collect()).await
+}
+
+/// The nearest policy.
+fn retry_of<'a>(builder: &'a BusBuilder, endpoint: &str, handler: &Handler) -> &'a Retry {
+    let mut named = builder.handler_retries.iter();
+    let own = named.find(|(name, _)| is_named(handler, name));
+    (own.map(|(_, retry)| retry))
+        .or(builder.endpoint_retries.get(endpoint))
+        .unwrap_or(&builder.retry)
+}
+
+fn later_tries_without_custody(
+    builder: &BusBuilder,
+    hosting: &Hosting,
+    policy: Policy,
+) -> Option<String> {
+    let mut handlers =
+        (hosting.iter()).flat_map(|(name, all)| all.iter().map(move |it| (name, it)));
+    let (_, handler) = handlers
+        .find(|(name, it)| !policy.fenced && retry_of(builder, name, it).has_later_tries())?;
+    let feature = format!("`Retry::then_later`, which `{}` has,", handler.function);
+    Some(policy.lacks(&feature, "custody") + ".")
 }
 
 fn is_named(handler: &Handler, name: &str) -> bool {

@@ -7,21 +7,9 @@ use tracing::Span;
 use tracing::field::Empty;
 use tracing::subscriber::NoSubscriber;
 
-use super::ConsumeContext;
+use super::run::Run;
 use super::shared::Shared;
 use crate::text::printable;
-
-/// Connects the bus's spans to a tracing system such as `tracing-opentelemetry`.
-///
-/// Without one, the `traceparent` of a consumed message is passed on unchanged to whatever its
-/// handlers send, so a trace that started elsewhere stays whole.
-pub trait TracePropagator: Send + Sync + 'static {
-    /// The W3C `traceparent` of the span that sends a message.
-    fn inject(&self, span: &Span) -> Option<String>;
-
-    /// Makes the span that handles a message a child of the sender's `traceparent`.
-    fn extract(&self, span: &Span, trace_parent: &str);
-}
 
 /// The span in which a message is made. Its id is recorded once it has one.
 pub(crate) fn send_span(shared: &Shared, destination: &str) -> Span {
@@ -39,28 +27,29 @@ pub(crate) fn send_span(shared: &Shared, destination: &str) -> Span {
 }
 
 /// The span in which one handler runs once.
-pub(crate) fn process_span(context: &ConsumeContext) -> Span {
-    let shared = context.shared();
+pub(crate) fn process_span(run: &Run) -> Span {
+    let (shared, endpoint) = (&run.hosted.shared, &*run.hosted.name);
+    let envelope = &run.incoming.envelope;
     let span = tracing::info_span!(
         "process",
-        otel.name = format_args!("process {}", context.endpoint()),
+        otel.name = format_args!("process {}", endpoint),
         otel.kind = "consumer",
         messaging.system = shared.system,
         messaging.operation.name = "process",
         "messaging.operation.type" = "process",
-        messaging.destination.name = context.endpoint(),
-        messaging.message.id = context.message_id(),
-        messaging.message.conversation_id = context.conversation_id(),
-        messaging.message.body.size = context.envelope().body().len(),
-        nimbus.message_type = context.envelope().message_types().next(),
-        nimbus.handler = context.handler(),
-        nimbus.attempt = context.attempt(),
-        nimbus.traceparent = context.envelope().trace_parent(),
+        messaging.destination.name = endpoint,
+        messaging.message.id = &*run.incoming.id,
+        messaging.message.conversation_id = envelope.conversation_id(),
+        messaging.message.body.size = envelope.body().len(),
+        nimbus.message_type = envelope.message_types().next(),
+        nimbus.handler = run.handler_name(),
+        nimbus.attempt = run.turn.attempt,
+        nimbus.traceparent = envelope.trace_parent(),
         "error.type" = Empty,
         otel.status_code = Empty,
     );
     if let Some(propagator) = &shared.propagator
-        && let Some(parent) = context.envelope().trace_parent()
+        && let Some(parent) = envelope.trace_parent()
     {
         propagator.extract(&span, parent);
     }

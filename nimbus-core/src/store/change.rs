@@ -5,7 +5,8 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 
-use super::{Attempt, Status};
+use super::{Attempt, Handoff, Status};
+use crate::transport::Properties;
 
 /// One step in the life of a record.
 ///
@@ -52,6 +53,9 @@ pub enum Change {
         /// The record.
         message_id: Arc<str>,
     },
+    /// Parks a record until it is due, with no owner, and resets its `starts`. Only
+    /// [`Custody::apply_as`](super::Custody::apply_as) is given this change.
+    Wait(Wait),
 }
 
 impl Change {
@@ -60,6 +64,7 @@ impl Change {
         match self {
             Self::Admit(arrival) => &arrival.message_id,
             Self::Finish(outcome) => &outcome.message_id,
+            Self::Wait(wait) => &wait.message_id,
             Self::Start { message_id }
             | Self::Retry { message_id, .. }
             | Self::Park { message_id, .. }
@@ -86,6 +91,10 @@ pub struct Arrival {
     pub bytes: Bytes,
     /// When it arrived.
     pub received_at: SystemTime,
+    /// What travelled beside the bytes.
+    pub properties: Properties,
+    /// Whether a caller waits for its answer.
+    pub is_request: bool,
 }
 
 /// A store's answer to [`Change::Admit`].
@@ -132,6 +141,24 @@ pub struct Outcome {
     pub at: SystemTime,
 }
 
+/// A message that waits for a retry or for an outside job.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Wait {
+    /// The record.
+    pub message_id: Arc<str>,
+    /// When it is due.
+    pub until: SystemTime,
+    /// The attempt that led to it, for the history.
+    pub attempt: Option<Attempt>,
+    /// How far the bus has come with it, in a form that only the bus reads. They are kept until
+    /// the record waits again or has its outcome.
+    pub notes: Option<Arc<str>>,
+    /// The outside job, for the record's list. If that has [ended](super::Custody::end_handoff)
+    /// already, the record is due at once; if it has not when the record is due, it has failed.
+    pub handoff: Option<Handoff>,
+}
+
 /// A request for parked work.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -145,6 +172,12 @@ pub struct Claim {
     pub now: SystemTime,
     /// When the new and renewed leases end.
     pub lease_until: SystemTime,
+    /// Under [`Custody`](super::Custody): whether to renew `holding` at all.
+    pub renews: bool,
+    /// Under [`Custody`](super::Custody): the most lanes to take from.
+    pub lanes: usize,
+    /// Under [`Custody`](super::Custody): it takes no more once the records have this many bytes.
+    pub bytes: usize,
 }
 
 impl Claim {
@@ -172,4 +205,10 @@ pub struct Claimed {
     pub starts: u32,
     /// Its attempts so far.
     pub attempts: Vec<Attempt>,
+    /// Under [`Custody`](super::Custody): what travelled beside the bytes.
+    pub properties: Properties,
+    /// Under [`Custody`](super::Custody): its [`Wait::notes`].
+    pub notes: Option<Arc<str>>,
+    /// Under [`Custody`](super::Custody): its handoffs so far.
+    pub handoffs: Vec<Handoff>,
 }

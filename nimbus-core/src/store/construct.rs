@@ -5,7 +5,8 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 
-use super::{Arrival, Claim, Outcome, Query, Status};
+use super::{Arrival, Claim, Outcome, Owner, Query, Status, Wait};
+use crate::transport::Properties;
 
 impl Arrival {
     /// An arrival with no type, session or conversation.
@@ -19,6 +20,8 @@ impl Arrival {
             conversation_id: None,
             bytes: bytes.into(),
             received_at: at,
+            properties: Properties::default(),
+            is_request: false,
         }
     }
 }
@@ -48,6 +51,34 @@ impl Claim {
             limit,
             now,
             lease_until,
+            renews: true,
+            lanes: usize::MAX,
+            bytes: usize::MAX,
+        }
+    }
+}
+
+impl Owner {
+    /// A replica whose new leases end at that time.
+    #[doc(hidden)]
+    pub fn new(replica: impl Into<Arc<str>>, lease_until: SystemTime) -> Self {
+        Self {
+            replica: replica.into(),
+            lease_until,
+        }
+    }
+}
+
+impl Wait {
+    /// A wait with no attempt, notes or handoff.
+    #[doc(hidden)]
+    pub fn new(message_id: impl Into<Arc<str>>, until: SystemTime) -> Self {
+        Self {
+            message_id: message_id.into(),
+            until,
+            attempt: None,
+            notes: None,
+            handoff: None,
         }
     }
 }

@@ -9,22 +9,31 @@
 //! - Only **ordered** records belong to their session. The others show its key, and nothing more.
 //! - A session is **blocked** while it has a record that finished with [`Outcome::blocks`], and
 //!   **held** while it is blocked or has a parked record.
+//! - A **lane** is a session, or one record that belongs to none.
+//!
+//! A store may offer more than it must: [`Custody`] and [`Timers`]. Both of Nimbus's own do.
 
 mod change;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod construct;
+mod custody;
 pub(crate) mod ledger;
 mod memory;
 mod record;
 mod status;
+mod timers;
 
 use std::time::SystemTime;
 
-pub use change::{Admission, Arrival, Change, Claim, Claimed, Outcome};
+pub use change::{Admission, Arrival, Change, Claim, Claimed, Outcome, Wait};
+pub use custody::{Claims, Custody, Outlook, Owner, Replica};
 pub use memory::MemoryStore;
-pub use record::{Action, ActionKind, Attempt, Query, Record, Status, Summary};
+pub use record::{
+    Action, ActionKind, Attempt, Handoff, HandoffEnd, Query, Record, Status, Summary,
+};
 pub use status::UnknownStatus;
+pub use timers::{DueTimers, Timer, Timers};
 
 use crate::catalog::Catalog;
 use crate::{BoxError, BoxFuture};
@@ -96,6 +105,18 @@ pub trait Store: Send + Sync + 'static {
     /// Drops completed history that is past the store's retention. The bus calls it now and then.
     /// Unresolved records are never dropped.
     fn prune(&self, now: SystemTime) -> BoxFuture<'_, Result<(), StoreError>>;
+
+    /// Its ability to fence replicas and to hold messages that wait, which handoffs and
+    /// [`Retry::then_later`](crate::Retry::then_later) need. The bus asks once it has registered,
+    /// and then calls it in place of [`apply`](Self::apply) and [`claim`](Self::claim).
+    fn custody(&self) -> Option<&dyn Custody> {
+        None
+    }
+
+    /// Its ability to keep scheduled messages. The bus asks once it has registered.
+    fn timers(&self) -> Option<&dyn Timers> {
+        None
+    }
 }
 
 /// Why a store could not do something. The bus waits and tries again, so no message's content may

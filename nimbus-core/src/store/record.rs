@@ -9,7 +9,7 @@ use bytes::Bytes;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Status {
-    /// It is running, or waits for its turn or for a retry.
+    /// It is running, or waits for its turn, a retry or an outside job.
     Pending,
     /// Every handler succeeded.
     Completed,
@@ -17,7 +17,7 @@ pub enum Status {
     Failed,
     /// It waits behind a message that blocks its session.
     Deferred,
-    /// An operator gave it up.
+    /// An operator gave it up, or it is a request that a blocked session refused.
     Skipped,
     /// The endpoint has no handler for its type.
     Unsupported,
@@ -50,6 +50,58 @@ impl Attempt {
             finished_at,
             succeeded: Vec::new(),
             error: None,
+        }
+    }
+}
+
+/// An outside job that a handler passed its message to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Handoff {
+    /// What the handler called it.
+    pub label: String,
+    /// The handler.
+    pub handler: String,
+    /// The [`Attempt::number`] in which it did so.
+    pub attempt: u32,
+    /// When it fails unless it has ended.
+    pub deadline: SystemTime,
+    /// How it ended.
+    pub end: Option<HandoffEnd>,
+}
+
+impl Handoff {
+    /// One that has not ended.
+    pub fn new(label: String, handler: String, attempt: u32, deadline: SystemTime) -> Self {
+        Self {
+            label,
+            handler,
+            attempt,
+            deadline,
+            end: None,
+        }
+    }
+}
+
+/// How a [`Handoff`] ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HandoffEnd {
+    /// Why it failed; `None` if it was completed.
+    pub error: Option<String>,
+    /// Who ended it, as free text.
+    pub by: String,
+    /// When.
+    pub at: SystemTime,
+}
+
+impl HandoffEnd {
+    /// A completion, or with an error a failure.
+    pub fn new(error: Option<String>, by: impl Into<String>, at: SystemTime) -> Self {
+        Self {
+            error,
+            by: by.into(),
+            at,
         }
     }
 }
@@ -120,6 +172,15 @@ pub struct Summary {
     pub received_at: SystemTime,
     /// When it last arrived, ended an attempt, finished or was acted on.
     pub updated_at: SystemTime,
+    /// Whether it is unfinished, and the store sees to it that it runs: it is parked, or has an owner.
+    pub in_custody: bool,
+    /// The replica that owns it.
+    pub owner: Option<String>,
+    /// When its retry is due, or its handoff's deadline.
+    pub waits_until: Option<SystemTime>,
+    /// Whether it is a request that did not complete, so that its caller has had a fault or a
+    /// timeout, and may have asked again.
+    pub caller_answered: bool,
 }
 
 impl Summary {
@@ -138,6 +199,10 @@ impl Summary {
             attempts: 0,
             received_at: at,
             updated_at: at,
+            in_custody: false,
+            owner: None,
+            waits_until: None,
+            caller_answered: false,
         }
     }
 }
@@ -154,6 +219,8 @@ pub struct Record {
     pub attempts: Vec<Attempt>,
     /// What operators did, oldest first.
     pub actions: Vec<Action>,
+    /// Its handoffs, oldest first. Only the last may not have ended.
+    pub handoffs: Vec<Handoff>,
 }
 
 impl Record {
@@ -164,6 +231,7 @@ impl Record {
             bytes,
             attempts: Vec::new(),
             actions: Vec::new(),
+            handoffs: Vec::new(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Tests for one service alone, with no broker and no sleeps.
 
 mod recorder;
+mod time;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use crate::{
     Bus, BusBuilder, ConsumeContext, Envelope, Error, Message, Request, Result, SendOptions,
 };
 use recorder::{Recorder, Recording};
+pub use time::{HandedOff, Scheduled};
 
 /// Runs one endpoint on the real bus, feeds it messages, and records what it sends.
 ///
@@ -145,14 +147,7 @@ impl Harness {
     /// A context for calling a handler's function directly. What is sent through it leaves at once.
     pub fn context<M: Message>(&self, message: &M) -> Result<ConsumeContext, Error> {
         let outgoing = self.bus.compose(message, &SendOptions::new())?;
-        let envelope = Envelope::from_bytes(outgoing.bytes, &self.endpoint.shared.limits)?;
-        let incoming = bus::Incoming::new(&self.endpoint, envelope, &outgoing.properties);
-        Ok(ConsumeContext::new(
-            Arc::clone(&self.endpoint),
-            Arc::new(incoming),
-            None,
-            1,
-        ))
+        ConsumeContext::detached(&self.endpoint, outgoing)
     }
 
     /// The bus, to make a request of the endpoint, to resubmit or to skip.
@@ -166,7 +161,7 @@ impl Harness {
             message_id: Some(crate::envelope::new_id()),
             ..Properties::default()
         };
-        let id = self.endpoint.message_id_of(&bytes, &properties);
+        let id = bus::message_id_of(&self.endpoint, &bytes, &properties).unwrap_or_default();
         let queue = Destination::Address {
             address: self.endpoint.address.clone(),
             reply_to: None,

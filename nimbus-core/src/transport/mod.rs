@@ -7,6 +7,7 @@ pub mod conformance;
 mod intake;
 mod memory;
 mod message;
+pub(crate) mod stored;
 
 use std::task::{Context, Poll};
 

@@ -46,6 +46,23 @@ impl Dialect {
         }
     }
 
+    /// A script with this database's types for `{id}`, `{key}` and `{blob}`.
+    pub(crate) fn typed(self, script: &str) -> String {
+        let (id, key, blob) = match self {
+            Self::Sqlite => ("INTEGER", "TEXT", "BLOB"),
+            Self::Postgres => ("BIGINT", "TEXT COLLATE \"C\"", "BYTEA"),
+        };
+        (script.replace("{id}", id).replace("{key}", key)).replace("{blob}", blob)
+    }
+
+    /// The database's own time, in nanoseconds since 1970.
+    pub(crate) fn now(self) -> &'static str {
+        match self {
+            Self::Sqlite => "CAST(unixepoch('subsec') * 1e9 AS INTEGER)",
+            Self::Postgres => "(extract(epoch FROM statement_timestamp()) * 1e9)::bigint",
+        }
+    }
+
     /// A query for `$1` new ids, a row for each.
     pub(crate) fn new_ids(self) -> &'static str {
         match self {

@@ -36,16 +36,20 @@ pub(crate) enum Access {
     Read,
     /// It sees what others have committed, and its own commit is on disk when it returns.
     Write,
+    /// It is about replicas, and never queues behind the others for a connection or a lock.
+    Lease,
 }
 
 pub(crate) trait Database: Send + Sync {
     /// The URL without its password.
     fn location(&self) -> &str;
 
+    fn dialect(&self) -> Dialect;
+
     fn begin(&self, access: Access) -> BoxFuture<'_, Result<Transaction>>;
 
-    /// Makes lasting settings, once the database is known to be ours or empty.
-    fn adopt(&self) -> BoxFuture<'_, Result<()>>;
+    /// Makes lasting settings for this access, once the database is known to be ours or empty.
+    fn adopt(&self, access: Access) -> BoxFuture<'_, Result<()>>;
 
     fn close(&self) -> BoxFuture<'_, ()>;
 }
@@ -125,6 +129,12 @@ impl Transaction {
     pub(crate) async fn ints(&mut self, sql: &str, values: Vec<Value>) -> Result<Vec<i64>> {
         let rows = self.fetch(sql, values).await?;
         rows.iter().map(|row| row.int(0)).collect()
+    }
+
+    /// Whether the store has a table of this name.
+    pub(crate) async fn has_table(&mut self, name: &str) -> Result<bool> {
+        let tables = self.fetch(self.dialect.tables(), values![]).await?;
+        Ok((tables.iter()).any(|row| row.text(0).is_ok_and(|table| table == name)))
     }
 
     /// Runs `statement` with `rows` as the table `batch`: in parts if they are many, and not at

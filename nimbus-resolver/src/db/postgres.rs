@@ -27,7 +27,7 @@ const SETTINGS: &str = "
     SET LOCAL jit = off;
     SET LOCAL max_parallel_workers_per_gather = 0;
     SET LOCAL plan_cache_mode = force_custom_plan;
-    SET LOCAL idle_in_transaction_session_timeout = '60s';";
+    SET LOCAL idle_in_transaction_session_timeout = '20s';";
 
 /// Any stronger setting, such as `remote_apply`, stays.
 const DURABLE: &str = "SELECT set_config('synchronous_commit', 'on', true)
@@ -36,6 +36,8 @@ const DURABLE: &str = "SELECT set_config('synchronous_commit', 'on', true)
 pub(super) struct Server {
     location: String,
     pool: PgPool,
+    /// For [`Access::Lease`].
+    leases: PgPool,
     _tunnel: Option<tunnel::Tunnel>,
 }
 
@@ -44,27 +46,38 @@ impl Database for Server {
         &self.location
     }
 
+    fn dialect(&self) -> Dialect {
+        Dialect::Postgres
+    }
+
     fn begin(&self, access: Access) -> BoxFuture<'_, Result<Transaction>> {
         Box::pin(async move {
             let sql = match access {
                 Access::Read => {
                     format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {SETTINGS}")
                 }
-                Access::Write => {
+                Access::Write | Access::Lease => {
                     format!("BEGIN ISOLATION LEVEL READ COMMITTED; {SETTINGS} {DURABLE}")
                 }
             };
-            let connection = self.pool.acquire().await.map_err(plain)?;
+            let pool = match access {
+                Access::Read | Access::Write => &self.pool,
+                Access::Lease => &self.leases,
+            };
+            let connection = pool.acquire().await.map_err(plain)?;
             Transaction::begin(Dialect::Postgres, Box::new(connection), &sql).await
         })
     }
 
-    fn adopt(&self) -> BoxFuture<'_, Result<()>> {
+    fn adopt(&self, _: Access) -> BoxFuture<'_, Result<()>> {
         Box::pin(async { Ok(()) })
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {
-        Box::pin(self.pool.close())
+        Box::pin(async {
+            self.leases.close().await;
+            self.pool.close().await;
+        })
     }
 }
 

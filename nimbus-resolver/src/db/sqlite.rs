@@ -21,6 +21,8 @@ pub(super) struct File {
     /// One connection, so that this process's writers queue instead of polling the file's lock.
     writer: SqlitePool,
     readers: SqlitePool,
+    /// A second file, beside the first: a long write there must not keep a lease from its renewal.
+    leases: SqlitePool,
 }
 
 /// Opens the file that the text after `sqlite:` names.
@@ -61,7 +63,13 @@ pub(super) async fn connect(rest: &str, if_missing: IfMissing) -> Result<File, C
     let first = (options.clone()).create_if_missing(if_missing == IfMissing::Create);
     let first = first.connect().await.map_err(|e| failed(plain(e)))?;
     first.close().await.map_err(|e| failed(plain(e)))?;
-    let pool = |size| {
+    let mut side_file = path.into_os_string();
+    side_file.push("-replicas");
+    let leases = (options.clone().filename(side_file))
+        .create_if_missing(true)
+        .synchronous(SqliteSynchronous::Normal)
+        .pragma("wal_autocheckpoint", "64");
+    let pool = |size, options: &SqliteConnectOptions| {
         SqlitePoolOptions::new()
             .max_connections(size)
             .acquire_timeout(PATIENCE)
@@ -70,8 +78,9 @@ pub(super) async fn connect(rest: &str, if_missing: IfMissing) -> Result<File, C
     };
     Ok(File {
         location,
-        writer: pool(1),
-        readers: pool(4),
+        writer: pool(1, &options),
+        readers: pool(4, &options),
+        leases: pool(1, &leases),
     })
 }
 
@@ -92,29 +101,43 @@ fn path_of(rest: &str) -> Result<PathBuf, &'static str> {
     }
 }
 
+impl File {
+    fn pool(&self, access: Access) -> &SqlitePool {
+        match access {
+            Access::Read => &self.readers,
+            Access::Write => &self.writer,
+            Access::Lease => &self.leases,
+        }
+    }
+}
+
 impl Database for File {
     fn location(&self) -> &str {
         &self.location
     }
 
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
     fn begin(&self, access: Access) -> BoxFuture<'_, Result<Transaction>> {
         Box::pin(async move {
-            let (pool, sql) = match access {
-                Access::Read => (&self.readers, "BEGIN"),
-                Access::Write => (&self.writer, "BEGIN IMMEDIATE"),
+            let sql = match access {
+                Access::Read => "BEGIN",
+                Access::Write | Access::Lease => "BEGIN IMMEDIATE",
             };
-            let connection = pool.acquire().await.map_err(plain)?;
+            let connection = self.pool(access).acquire().await.map_err(plain)?;
             Transaction::begin(Dialect::Sqlite, Box::new(connection), sql).await
         })
     }
 
-    fn adopt(&self) -> BoxFuture<'_, Result<()>> {
-        Box::pin(async {
+    fn adopt(&self, access: Access) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
             // SQLite does not wait for the lock that this needs.
             let deadline = Instant::now() + PATIENCE;
             loop {
                 let switch = sqlx::raw_sql("PRAGMA journal_mode = WAL");
-                match switch.execute(&self.writer).await {
+                match switch.execute(self.pool(access)).await {
                     Err(sqlx::Error::Database(error))
                         if error.code().as_deref() == Some(SQLITE_BUSY)
                             && Instant::now() < deadline =>
@@ -129,6 +152,7 @@ impl Database for File {
 
     fn close(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {
+            self.leases.close().await;
             self.readers.close().await;
             self.writer.close().await;
         })

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use nimbus_core::__tooling::ledger::State;
 use nimbus_core::store::{ActionKind, Query, Status, StoreError};
 
 use super::errors::ErrorFilter;
@@ -148,7 +149,12 @@ impl SqlStore {
                     let page = find::page(tx, &query, errors).await?;
                     let full = page.len() == STEP;
                     query.before = page.last().map(|stored| stored.entry.sequence);
-                    for stored in page.into_iter().filter(|s| !s.entry.state.kept_by_broker) {
+                    // A request's caller has had its answer, and may have asked again.
+                    let is_open_to_it = |state: &State| {
+                        !(state.kept_by_broker
+                            || kind == ActionKind::Resubmit && state.kept.is_request)
+                    };
+                    for stored in page.into_iter().filter(|s| is_open_to_it(&s.entry.state)) {
                         let (entry, endpoint) = (stored.entry, stored.endpoint);
                         let error = entry.state.reason.as_deref().unwrap_or_default();
                         selection.targets.entry(endpoint).or_default().push(Target {

@@ -1,12 +1,15 @@
-//! The schema's versions, and the locks that writers take.
+//! The schema's versions.
+
+pub(crate) mod additions;
+pub(crate) mod lock;
 
 use nimbus_core::{BoxError, Result};
-use sha2::{Digest, Sha256};
 
 use crate::ConnectError;
 use crate::db::{Access, Database, Dialect, IfMissing, Transaction, values};
 
-/// Script `n` takes a store from version `n - 1` to `n`.
+/// Script `n` takes a store from version `n - 1` to `n`. A new version stops every older program,
+/// so prefer one of the [`additions`].
 const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
 const VERSION: i64 = MIGRATIONS.len() as i64;
 
@@ -61,33 +64,28 @@ async fn migrate(db: &dyn Database, if_missing: IfMissing) -> Result<Found> {
     if behind(&found).is_none() {
         // A store that was restored from a dump has lost its settings.
         if matches!(found, Found::Version(VERSION)) && if_missing == IfMissing::Create {
-            db.adopt().await?;
+            db.adopt(Access::Write).await?;
         }
         return Ok(found);
     }
 
-    db.adopt().await?;
-    let mut tx = db.begin(Access::Write).await?;
-    if tx.dialect == Dialect::Postgres {
-        let lock = "SELECT pg_advisory_xact_lock($1)";
-        tx.fetch(lock, values![lock_id("schema", "")]).await?;
-    }
+    db.adopt(Access::Write).await?;
+    let mut tx = lock::lock_schema(db).await?;
     // Another process may have been first.
     let found = inspect(&mut tx).await?;
     let Some(version) = behind(&found) else {
         tx.commit().await?;
         return Ok(found);
     };
-    let (start, id, key, blob) = match tx.dialect {
-        Dialect::Sqlite => (SQLITE_START, "INTEGER", "TEXT", "BLOB"),
-        Dialect::Postgres => (POSTGRES_START, "BIGINT", "TEXT COLLATE \"C\"", "BYTEA"),
-    };
     if version == 0 {
-        tx.script(start).await?;
+        tx.script(match tx.dialect {
+            Dialect::Sqlite => SQLITE_START,
+            Dialect::Postgres => POSTGRES_START,
+        })
+        .await?;
     }
     for script in &MIGRATIONS[version..] {
-        let script = script.replace("{id}", id).replace("{key}", key);
-        tx.script(&script.replace("{blob}", blob)).await?;
+        tx.script(&tx.dialect.typed(script)).await?;
     }
     let note = "UPDATE nimbus_store SET version = $1";
     tx.fetch(note, values![VERSION]).await?;
@@ -113,38 +111,9 @@ async fn inspect(tx: &mut Transaction) -> Result<Found> {
         }))
 }
 
-/// Begins a transaction that is the only one to change this endpoint's records.
-///
-/// One lock for the endpoint, not one per session: a batch touches hundreds of sessions, and with
-/// a single lock no two transactions can wait for each other.
-pub(crate) async fn lock_endpoint(db: &dyn Database, endpoint: &str) -> Result<Transaction> {
-    let mut tx = db.begin(Access::Write).await?;
-    let versions = match tx.dialect {
-        Dialect::Sqlite => tx.ints("SELECT version FROM nimbus_store", values![]),
-        Dialect::Postgres => tx.ints(
-            "SELECT version, pg_advisory_xact_lock($1) FROM nimbus_store",
-            values![lock_id("endpoint", endpoint)],
-        ),
-    };
-    match only_version(versions.await?)? {
-        VERSION => Ok(tx),
-        found => Err(format!(
-            "its schema is now version {found}, and this program writes version {VERSION}: \
-             upgrade Nimbus in this program"
-        )
-        .into()),
-    }
-}
-
 fn only_version(versions: Vec<i64>) -> Result<i64> {
     match versions[..] {
         [version] => Ok(version),
         _ => Err(BoxError::from("its table nimbus_store must have one row")),
     }
-}
-
-/// The same in every version, since old and new programs must exclude each other.
-fn lock_id(kind: &str, name: &str) -> i64 {
-    let digest = Sha256::digest(format!("nimbus {kind} {name}"));
-    i64::from_be_bytes(std::array::from_fn(|index| digest[index]))
 }

@@ -22,6 +22,9 @@ pub(crate) const PARKED: i64 = 2;
 pub(crate) const DEFERRED: i64 = 3;
 pub(crate) const BLOCKING: i64 = 4;
 
+/// Added to the sequence of a head that has a lease, so that a claim never has to step over it.
+pub(crate) const LEASED_HEAD: i64 = 1 << 62;
+
 /// How many ids share a row of `spans`.
 pub(crate) const BLOCK: i64 = 2048;
 

@@ -32,7 +32,7 @@ impl SqlStore {
                     let seen = &step[index];
                     (entry.sequence, entry.state.actions.len()) == (seen.sequence, seen.actions)
                 };
-                let act = super::act(self.db(), endpoint, &ids, &action, unchanged);
+                let act = super::act(self, endpoint, &ids, &action, unchanged);
                 acted += self.run(act).await?;
             }
         }

@@ -1,10 +1,10 @@
-//! Leases on parked records.
+//! Leases on parked records, for a caller that does not use the store's custody.
 
 use nimbus_core::Result;
 use nimbus_core::store::{Claim, Claimed};
 
 use crate::db::{Access, Database, Transaction, values};
-use crate::schema::lock_endpoint;
+use crate::schema::lock::lock_endpoint;
 use crate::table::key::{escape, key};
 use crate::table::{self, PARKED, nanos};
 

@@ -2,17 +2,19 @@
 
 pub(crate) mod bulk;
 pub(crate) mod claim;
+pub(crate) mod custody;
 pub(crate) mod prune;
 mod save;
+mod sweep;
 mod working_set;
 
 use std::collections::HashMap;
 
 use nimbus_core::__tooling::ledger::{Effect, Entry};
 use nimbus_core::Result;
-use nimbus_core::store::{Action, Admission, Change};
+use nimbus_core::store::{Action, Admission, Change, HandoffEnd, Owner};
 
-use crate::db::Database;
+use crate::SqlStore;
 use crate::table::{BLOCKING, DEFERRED, LIVE, PARKED};
 use working_set::WorkingSet;
 
@@ -20,17 +22,19 @@ use working_set::WorkingSet;
 const UNSAVED: u64 = 1 << 62;
 
 pub(crate) async fn apply(
-    db: &dyn Database,
+    store: &SqlStore,
     endpoint: &str,
+    owner: Option<&Owner>,
     changes: &[Change],
 ) -> Result<Vec<Admission>> {
     if changes.is_empty() {
         return Ok(Vec::new());
     }
-    let mut set = WorkingSet::load(db, endpoint, changes.iter().map(Change::message_id)).await?;
+    let mut set = WorkingSet::lock(store, endpoint, owner.is_some()).await?;
+    set.load(changes.iter().map(Change::message_id)).await?;
 
     // The sessions that an arrival asks about, and those in which a change moves later records.
-    let (mut asked, mut moved) = (Vec::new(), Vec::new());
+    let (mut asked, mut parked, mut blocked) = (Vec::new(), Vec::new(), Vec::new());
     let mut arriving = HashMap::new();
     for change in changes {
         let id = change.message_id();
@@ -41,37 +45,45 @@ pub(crate) async fn apply(
         let session = (stored.or(arriving.get(id).copied())).and_then(|a| a.session.clone());
         match change {
             Change::Admit(_) => asked.extend(session),
-            Change::Park { .. } => moved.extend(session),
-            Change::Finish(outcome) if outcome.blocks => moved.extend(session),
+            Change::Park { .. } => parked.extend(session),
+            Change::Finish(outcome) if outcome.blocks => blocked.extend(session),
             _ => {}
         }
     }
-    set.load_sessions(&moved, LIVE..=PARKED).await?;
+    set.load_all(&[&parked[..], &blocked].concat(), LIVE)
+        .await?;
+    let is_unsettled = set.load_some(&blocked, PARKED).await?;
     set.load_holders(&asked).await?;
 
     let mut answers = Vec::new();
     let mut last_sequence = UNSAVED;
     for change in changes {
-        if let Effect::Answer(answer) = set.ledger.apply(change, &mut last_sequence) {
+        if let Effect::Answer(answer) = set.ledger.apply(change, owner, &mut last_sequence) {
             answers.push(answer);
         }
     }
     set.commit().await?;
+    // An owner goes on with it in its claims, between its other work.
+    if is_unsettled && owner.is_none() {
+        sweep::finish(store, endpoint).await?;
+    }
     Ok(answers)
 }
 
 /// Takes an action on each of these records that allows it and is still `wanted`, and counts them.
 pub(crate) async fn act(
-    db: &dyn Database,
+    store: &SqlStore,
     endpoint: &str,
     message_ids: &[&str],
     action: &Action,
     wanted: impl Fn(usize, &Entry) -> bool,
 ) -> Result<u64> {
-    let mut set = WorkingSet::load(db, endpoint, message_ids.iter().copied()).await?;
+    let mut set = WorkingSet::lock(store, endpoint, false).await?;
+    set.load(message_ids.iter().copied()).await?;
     let blockers = set.ledger.entries().filter(|entry| entry.state.blocks);
     let blocked = Vec::from_iter(blockers.filter_map(Entry::session).cloned());
-    set.load_sessions(&blocked, DEFERRED..=BLOCKING).await?;
+    set.load_all(&blocked, BLOCKING).await?;
+    let is_unsettled = set.load_some(&blocked, DEFERRED).await?;
     let mut acted = 0;
     for (index, id) in message_ids.iter().enumerate() {
         if set.ledger.get(id).is_some_and(|entry| wanted(index, entry)) {
@@ -79,5 +91,22 @@ pub(crate) async fn act(
         }
     }
     set.commit().await?;
+    if is_unsettled {
+        sweep::finish(store, endpoint).await?;
+    }
     Ok(acted)
+}
+
+pub(crate) async fn end_handoff(
+    store: &SqlStore,
+    endpoint: &str,
+    message_id: &str,
+    position: usize,
+    end: &HandoffEnd,
+) -> Result<bool> {
+    let mut set = WorkingSet::lock(store, endpoint, true).await?;
+    set.load([message_id].into_iter()).await?;
+    let has_ended = set.ledger.end_handoff(message_id, position, end);
+    set.commit().await?;
+    Ok(has_ended)
 }

@@ -6,7 +6,7 @@ use nimbus_core::Result;
 use nimbus_core::store::Status;
 
 use crate::db::{Access, Database, Transaction, values};
-use crate::schema::lock_endpoint;
+use crate::schema::lock::lock_endpoint;
 use crate::table::key::escape;
 use crate::table::{BLOCK, nanos};
 

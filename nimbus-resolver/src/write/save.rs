@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use nimbus_core::__tooling::ledger::{Entry, State};
+use nimbus_core::__tooling::stored::StoredProperties;
 use nimbus_core::Result;
 use nimbus_core::store::Status;
 
 use crate::db::{Transaction, Value, values};
 use crate::table::key::{digest, escape, key};
-use crate::table::{self, BLOCK, FIXED, PARKED, STATE};
+use crate::table::{self, BLOCK, FIXED, LEASED_HEAD, PARKED, STATE};
 
 /// A record as it is stored.
 pub(super) struct Before {
@@ -17,10 +18,23 @@ pub(super) struct Before {
     pub(super) failure_group: Option<String>,
 }
 
+/// Which of the store's later parts a transaction keeps in step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Scope {
+    /// The store has no additions.
+    #[default]
+    Original,
+    /// It has, but the caller may also make claims without custody, which take over a lease that
+    /// has merely expired. Those need every head in its place.
+    Additions,
+    Custody,
+}
+
 /// What one transaction writes: a statement or two per table, however many records there are.
 #[derive(Default)]
 pub(super) struct Changes<'a> {
     endpoint: &'a str,
+    scope: Scope,
     inserts: Vec<Vec<Value>>,
     bodies: Vec<Vec<Value>>,
     updates: Vec<Vec<Value>>,
@@ -29,8 +43,10 @@ pub(super) struct Changes<'a> {
     failure_groups: BTreeMap<String, i64>,
     /// The earliest and latest arrival in each block.
     spans: BTreeMap<i64, (i64, i64)>,
-    /// The lanes that gained or lost a parked record.
-    lanes: BTreeSet<String>,
+    /// The lanes whose heads may have changed.
+    pub(super) lanes: BTreeSet<String>,
+    opened_handoffs: Vec<Vec<Value>>,
+    ended_handoffs: Vec<Vec<Value>>,
 }
 
 struct Stream {
@@ -39,9 +55,10 @@ struct Stream {
 }
 
 impl<'a> Changes<'a> {
-    pub(super) fn new(endpoint: &'a str) -> Self {
+    pub(super) fn new(endpoint: &'a str, scope: Scope) -> Self {
         Self {
             endpoint,
+            scope,
             ..Self::default()
         }
     }
@@ -51,7 +68,13 @@ impl<'a> Changes<'a> {
         let mut row = table::fixed_values(id, self.endpoint, &stream, &entry.arrival)?;
         row.extend(state);
         self.inserts.push(row);
-        self.bodies.push(values![id, entry.arrival.bytes.clone()]);
+        let mut body = values![id, entry.arrival.bytes.clone()];
+        if self.scope == Scope::Custody {
+            let properties = StoredProperties::from(entry.arrival.properties.clone());
+            body.push(Some(serde_json::to_vec(&properties)?).into());
+        }
+        self.bodies.push(body);
+        self.note_handoff(id, None, &entry.state);
         let at = table::nanos(entry.arrival.received_at);
         let span = self.spans.entry(id / BLOCK).or_insert((at, at));
         *span = (span.0.min(at), span.1.max(at));
@@ -62,7 +85,18 @@ impl<'a> Changes<'a> {
         let (_, mut row) = self.note(entry, Some(before))?;
         row.push(table::id(entry.sequence).into());
         self.updates.push(row);
+        self.note_handoff(table::id(entry.sequence), Some(&before.state), &entry.state);
         Ok(())
+    }
+
+    fn note_handoff(&mut self, id: i64, before: Option<&State>, after: &State) {
+        match (before.and_then(State::open_handoff), after.open_handoff()) {
+            (None, Some(open)) => {
+                (self.opened_handoffs).push(values![id, table::nanos(open.deadline)])
+            }
+            (Some(_), None) => self.ended_handoffs.push(values![id]),
+            _ => {}
+        }
     }
 
     /// Notes what a record's change means for the other tables, and gives its stream and state.
@@ -91,8 +125,17 @@ impl<'a> Changes<'a> {
         let insert =
             format!("INSERT INTO messages (id, {columns}) SELECT sequence, {columns} FROM batch");
         tx.write(&columns, &self.inserts, &insert).await?;
-        let insert = "INSERT INTO bodies (id, bytes) SELECT id, bytes FROM batch";
-        tx.write("id, bytes", &self.bodies, insert).await?;
+        let columns = match self.scope {
+            Scope::Custody => "id, bytes, properties",
+            Scope::Original | Scope::Additions => "id, bytes",
+        };
+        let insert = format!("INSERT INTO bodies ({columns}) SELECT {columns} FROM batch");
+        tx.write(columns, &self.bodies, &insert).await?;
+        let insert = "INSERT INTO handoffs SELECT * FROM batch WHERE true
+            ON CONFLICT (id) DO UPDATE SET deadline = excluded.deadline";
+        (tx.write("id, deadline", &self.opened_handoffs, insert)).await?;
+        let delete = "DELETE FROM handoffs WHERE id IN (SELECT id FROM batch)";
+        tx.write("id", &self.ended_handoffs, delete).await?;
 
         let assignments = STATE
             .split(", ")
@@ -167,14 +210,23 @@ impl<'a> Changes<'a> {
         // The `||` keeps the planner from walking all of the endpoint's heads.
         let delete = format!("DELETE FROM heads WHERE lane {among_lanes} AND endpoint || '' = $1");
         tx.fetch(&delete, values.clone()).await?;
+        let offset = match self.scope {
+            Scope::Custody => LEASED_HEAD,
+            Scope::Original | Scope::Additions => 0,
+        };
+        let is_settled = match self.scope {
+            Scope::Original => "true",
+            _ => "(SELECT count(*) FROM sweeps s WHERE s.endpoint = $1 AND s.lane = head.lane) = 0",
+        };
         let insert = format!(
             "INSERT INTO heads SELECT * FROM (
                 SELECT $1 AS endpoint, list.value AS lane, (
-                    SELECT m.sequence FROM messages m
+                    SELECT m.sequence + CASE WHEN m.lease_until IS NULL THEN 0 ELSE {offset} END
+                    FROM messages m
                     WHERE m.endpoint = $1 AND m.lane = list.value AND m.place = {PARKED}
                     ORDER BY m.sequence LIMIT 1
                 ) AS sequence FROM {list}
-             ) head WHERE sequence IS NOT NULL"
+             ) head WHERE sequence IS NOT NULL AND {is_settled}"
         );
         tx.fetch(&insert, values).await.map(drop)
     }

@@ -22,6 +22,7 @@ pub struct Database {
     calls: Arc<AtomicU32>,
     loses_answers: bool,
     latency: Duration,
+    is_instant: bool,
     /// It claims to be only memory, and takes an hour to list its records.
     is_stuck_memory: bool,
 }
@@ -29,6 +30,14 @@ pub struct Database {
 type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
 impl Database {
+    /// One that answers at once, as a user's own store in memory would.
+    pub fn in_memory() -> Self {
+        Self {
+            is_instant: true,
+            ..Self::default()
+        }
+    }
+
     pub fn unreliable() -> Self {
         Self {
             loses_answers: true,
@@ -40,6 +49,9 @@ impl Database {
         &'a self,
         call: impl FnOnce() -> Answer<'a, T> + Send + 'a,
     ) -> Answer<'a, T> {
+        if self.is_instant {
+            return call();
+        }
         Box::pin(async move {
             let number = self.calls.fetch_add(1, Ordering::SeqCst);
             sleep(self.latency + Duration::from_millis(u64::from(number % 3))).await;
@@ -59,7 +71,7 @@ impl Database {
 
 impl Store for Database {
     fn is_durable(&self) -> bool {
-        !self.is_stuck_memory
+        !self.is_stuck_memory && !self.is_instant
     }
 
     fn apply<'a>(&'a self, endpoint: &'a str, changes: &'a [Change]) -> Answer<'a, Vec<Admission>> {
@@ -310,7 +322,7 @@ fn a_message_that_kills_the_process_is_set_aside_and_its_neighbours_are_not() {
     for _ in 0..3 {
         run_and_kill(&script, &database, Vec::new());
     }
-    assert_eq!(script.numbers("step"), [0, 1, 2, 0, 1, 2, 0, 0, 1, 2, 3]);
+    assert_eq!(script.numbers("step"), [0, 1, 2, 0, 1, 2, 0, 1, 2, 3, 0]);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .build()
         .unwrap();

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use nimbus_core::store::Status;
-use nimbus_core::{Bus, Result};
+use nimbus_core::{Bus, BusBuilder, Result};
 use tokio::task;
 use tokio::time::{Instant, sleep};
 
+use crate::durable::Database;
 use crate::support::*;
 use crate::system::*;
 
@@ -26,6 +27,13 @@ impl Warm {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
+        Self::start_with(|builder| builder, odd_one).await
+    }
+
+    async fn start_with<F>(settings: fn(BusBuilder) -> BusBuilder, odd_one: fn() -> F) -> Self
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
         let tasks = Arc::<Mutex<HashSet<_>>>::default();
         let seen = Arc::clone(&tasks);
         let script = Script::new(move |call| {
@@ -37,7 +45,7 @@ impl Warm {
                 }
             }
         });
-        let bus = script.start().await;
+        let bus = settings(script.builder()).start().await.unwrap();
         let warm = Self { bus, script, tasks };
         assert!(warm.tasks_used(0..50).await > 10, "it is trusted too soon");
         assert_eq!(warm.tasks_used(0..50).await, 1);
@@ -101,8 +109,9 @@ async fn shutdown_cuts_off_a_quick_handler_that_never_returns() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn messages_under_a_lease_get_tasks_so_that_it_is_renewed() {
-    let warm = Warm::start(|| async { Err("declined".into()) }).await;
+async fn without_custody_messages_under_a_lease_get_tasks_so_that_it_is_renewed() {
+    let without_custody = |builder: BusBuilder| builder.store(Database::in_memory());
+    let warm = Warm::start_with(without_custody, || async { Err("declined".into()) }).await;
     for step in [keyed("a", ODD_ONE), keyed("a", 1), keyed("a", 2)] {
         warm.bus.send(step).await.unwrap();
     }

@@ -1,11 +1,17 @@
 //! Calling a handler.
 
 pub(crate) mod call;
+mod invoke;
+mod middleware;
 
 use std::any::TypeId;
 use std::collections::HashMap;
 use std::ops::Deref;
 use std::ptr;
+
+pub(crate) use invoke::run_handler;
+pub use middleware::Next;
+pub(crate) use middleware::{Callee, Middleware};
 
 use super::ConsumeContext;
 use crate::registry;

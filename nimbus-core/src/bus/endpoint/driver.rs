@@ -1,28 +1,33 @@
-//! The task that runs one endpoint: it polls the queue, the store, the timers and the attempts.
+//! The task that runs one endpoint. It tells the machine what happens, and does what that says.
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
+use std::mem;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use foldhash::HashMap;
+use smallvec::SmallVec;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, Sleep};
 
-use super::journal::{Answer, Journal};
+use super::journal::{Journal, Response};
+use super::machine::{Action, Call, Conditions, Hindrance, JobId, Machine};
 use super::runner::Runner;
-use super::schedule::Schedule;
-use super::{Hosted, Signal, Trouble};
-use crate::bus::LeftBehind;
+use super::work::Work;
+use super::{Endpoint, LAST_WRITE, Signal, inspect};
 use crate::bus::clock::Reading;
+use crate::bus::term::Term;
+use crate::bus::troubles::Part;
+use crate::bus::{LeftBehind, lock};
 use crate::store::Status;
-use crate::transport::{Delivery, Receiver};
+use crate::transport::{Delivery, Receipt, Receiver};
 
-/// How often it asks the store what operators have released, and renews its leases.
+/// How often the machine looks over all its jobs.
 const TICK: Duration = Duration::from_millis(200);
-/// How long the store has for the last outcomes, once handlers are cut off.
-pub(super) const LAST_WRITE: Duration = Duration::from_secs(5);
 /// After turns that could take this many deliveries, other tasks get the thread.
 const DELIVERIES_PER_POLL: usize = 384;
 /// After this many busy polls, the runtime's timers and sockets get the thread too. Giving way to
@@ -35,48 +40,53 @@ const DELIVERIES_PER_TURN: usize = 64;
 const DELIVERIES_PER_TURN_IN_MEMORY: usize = 6;
 
 pub(super) struct Driver {
-    hosted: Arc<Hosted>,
-    schedule: Schedule,
+    endpoint: Arc<Endpoint>,
+    machine: Machine<Box<Work>>,
     journal: Journal,
-    receiver: Box<dyn Receiver>,
+    runner: Runner,
+    /// `None` once another replica is to read the queue.
+    receiver: Option<Box<dyn Receiver>>,
     /// Deliveries that come before the receiver's.
     orphans: VecDeque<Delivery>,
-    runner: Runner,
+    /// Of every delivery of each job's message.
+    receipts: HashMap<JobId, SmallVec<[Box<dyn Receipt>; 1]>>,
     mailbox: mpsc::UnboundedReceiver<Signal>,
     awaiting_quiet: Vec<oneshot::Sender<u64>>,
+    /// The replica's lease, while that is good.
+    term: Option<Arc<Term>>,
+    peers: usize,
     timer: Pin<Box<Sleep>>,
     next_tick: Instant,
-    /// Claims and batches take turns, so that neither starves the other.
-    claimed_last: bool,
     deliveries_per_turn: usize,
     busy_polls: u32,
 }
 
 impl Driver {
     pub(super) fn new(
-        hosted: Arc<Hosted>,
+        endpoint: Arc<Endpoint>,
         receiver: Box<dyn Receiver>,
         orphans: VecDeque<Delivery>,
         mailbox: mpsc::UnboundedReceiver<Signal>,
-        trouble: Trouble,
     ) -> Self {
-        let next_tick = Instant::now() + TICK;
+        let (hosted, next_tick) = (&endpoint.hosted, Instant::now() + TICK);
         Self {
-            deliveries_per_turn: match hosted.shared.store.is_durable() {
-                true => DELIVERIES_PER_TURN,
-                false => DELIVERIES_PER_TURN_IN_MEMORY,
+            deliveries_per_turn: match hosted.shared.policy.store_is_volatile {
+                true => DELIVERIES_PER_TURN_IN_MEMORY,
+                false => DELIVERIES_PER_TURN,
             },
-            schedule: Schedule::new(Arc::clone(&hosted)),
-            journal: Journal::new(Arc::clone(&hosted), trouble),
-            runner: Runner::new(Arc::clone(&hosted)),
-            hosted,
-            receiver,
+            machine: Machine::new(hosted.shared.policy, hosted.settings),
+            journal: Journal::new(Arc::clone(hosted)),
+            runner: Runner::new(Arc::clone(&endpoint)),
+            endpoint,
+            receiver: Some(receiver),
             orphans,
+            receipts: HashMap::default(),
             mailbox,
             awaiting_quiet: Vec::new(),
+            term: None,
+            peers: 0,
             timer: Box::pin(tokio::time::sleep_until(next_tick)),
             next_tick,
-            claimed_last: false,
             busy_polls: 0,
         }
     }
@@ -93,10 +103,18 @@ impl Driver {
         context: &mut Context<'_>,
     ) -> Poll<oneshot::Sender<LeftBehind>> {
         while let Poll::Ready(Some(signal)) = self.mailbox.poll_recv(context) {
-            self.schedule.look_for_parked_work();
             match signal {
-                Signal::Wake => {}
+                Signal::Wake => self.machine.look_for_parked_work(),
+                Signal::Peers(peers) => self.peers = peers,
+                Signal::Outlook(outlook) => {
+                    self.machine.saw(outlook);
+                    if outlook.paused {
+                        self.next_tick = Instant::now();
+                    }
+                }
+                Signal::Adopt(orphans) => self.orphans.extend(orphans),
                 Signal::WhenQuiet(answer) => {
+                    self.machine.look_for_parked_work();
                     self.awaiting_quiet.retain(|earlier| !earlier.is_closed());
                     self.awaiting_quiet.push(answer);
                 }
@@ -105,9 +123,9 @@ impl Driver {
         }
         for _ in 0..DELIVERIES_PER_POLL / self.deliveries_per_turn {
             if !self.turn(context) {
-                if !self.journal.is_busy() && self.schedule.is_quiet() {
+                if !self.journal.is_busy() && self.machine.is_quiet() {
                     for answer in self.awaiting_quiet.drain(..) {
-                        let _ = answer.send(self.schedule.attempts);
+                        let _ = answer.send(self.machine.runs);
                     }
                 }
                 return Poll::Pending;
@@ -122,123 +140,211 @@ impl Driver {
 
     /// Polls everything once, and says whether anything happened.
     fn turn(&mut self, context: &mut Context<'_>) -> bool {
-        let clocks = Reading::take();
-        let (wall, now) = (clocks.wall, clocks.instant);
+        let now = self.endpoint.hosted.shared.clocks();
+        self.observe(now);
         let mut progress = false;
 
-        while let Poll::Ready(Some((id, ended))) = self.runner.poll_ended(context) {
-            self.schedule.attempted(id, ended);
+        while let Poll::Ready(Some((id, work, step))) = self.runner.poll_ended(context) {
+            self.machine.ended(id, work, step, now);
             progress = true;
         }
-        for _ in 0..self.schedule.room().min(self.deliveries_per_turn) {
-            let next = self.orphans.pop_front().map(Some).map(Poll::Ready);
-            let Poll::Ready(Some(delivery)) =
-                next.unwrap_or_else(|| self.receiver.poll_next(context))
-            else {
+        for _ in 0..self.deliveries_per_turn {
+            let Some(delivery) = self.next_delivery(context) else {
                 break;
             };
-            self.schedule.delivered(delivery, wall, now);
+            self.delivered(delivery, now);
             progress = true;
         }
-
-        if now >= self.next_tick {
-            self.next_tick = now + TICK;
-            // With a slow store, one claim would follow another and the endpoint never be quiet.
-            if !(self.claimed_last && self.journal.is_busy()) {
-                self.schedule.look_for_parked_work();
-            }
-            self.schedule.drop_stale();
-            self.schedule.park_busy_sessions(wall, now);
+        if now.instant >= self.next_tick {
+            self.tick(now);
         }
-        let wake_at = self
-            .schedule
-            .release_retries(now)
-            .map_or(self.next_tick, |due| due.min(self.next_tick));
+        let wake_at =
+            (self.machine.advance(now)).map_or(self.next_tick, |due| due.min(self.next_tick));
+
+        if !self.journal.is_busy() {
+            match self.machine.next_call(now) {
+                Some(Call::Apply(changes)) => {
+                    self.journal.apply(changes, self.machine.lease_until(now))
+                }
+                Some(Call::Claim(claim)) => self.journal.claim(claim),
+                None => {}
+            }
+        }
+        if let Poll::Ready(response) = self.journal.poll(context) {
+            self.answered(response, now);
+            progress = true;
+        }
+        self.settle_receipts();
+        progress |= self.start_runs(now);
+
         if self.timer.deadline() != wake_at {
             self.timer.as_mut().reset(wake_at);
         }
         progress |= self.timer.as_mut().poll(context).is_ready();
+        progress || (!self.journal.is_busy() && self.machine.has_changes())
+    }
 
-        if !self.journal.is_busy() {
-            self.call_store(wall);
+    fn observe(&mut self, now: Reading) {
+        let (hosted, shared) = (&self.endpoint.hosted, &self.endpoint.hosted.shared);
+        let lasts = |term: &Arc<Term>| term.lasts(now.instant);
+        if shared.policy.fenced && !self.term.as_ref().is_some_and(lasts) {
+            self.term = shared.term().filter(lasts);
         }
-        if let Poll::Ready(answer) = self.journal.poll(context) {
-            self.answered(answer, now);
-            progress = true;
+        self.machine.observe(Conditions {
+            term: self.term.as_ref().map(|term| term.number),
+            is_stopping: shared.is_stopping(),
+            peers: self.peers,
+            awaiting_replies: hosted.awaiting_replies.load(Ordering::SeqCst),
+            any_awaits_reply: shared.handlers_awaiting_replies.load(Ordering::SeqCst) > 0,
+        });
+        if self.machine.yields_queue() && self.receiver.take().is_some() {
+            self.next_tick = now.instant;
         }
+    }
 
-        while let Some((id, work)) = self.schedule.next_to_run(wall) {
-            if let Some(ended) = self
-                .runner
-                .start(id, work, clocks, self.schedule.has_leases())
-            {
-                self.schedule.attempted(id, ended);
+    fn next_delivery(&mut self, context: &mut Context<'_>) -> Option<Delivery> {
+        if !self.machine.has_room() {
+            return None;
+        }
+        (self.orphans.pop_front()).or_else(|| match self.receiver.as_mut()?.poll_next(context) {
+            Poll::Ready(delivery) => delivery,
+            Poll::Pending => None,
+        })
+    }
+
+    fn delivered(&mut self, mut delivery: Delivery, now: Reading) {
+        let (work, provenance) = inspect::delivered(&self.endpoint, &mut delivery, now.wall);
+        if let Some(twin) = self.machine.find(&work.arrival.message_id)
+            && self.is_taken_back(twin)
+        {
+            self.machine.taken_back(twin);
+        }
+        let id = self.machine.delivered(work, provenance, now);
+        self.receipts.entry(id).or_default().push(delivery.receipt);
+    }
+
+    /// Whether a job is of no use without a delivery, and its queue has taken back all of them.
+    fn is_taken_back(&self, id: JobId) -> bool {
+        self.machine.needs_delivery(id)
+            && (self.receipts.get(&id).into_iter().flatten()).all(|receipt| receipt.is_stale())
+    }
+
+    fn tick(&mut self, now: Reading) {
+        self.next_tick = now.instant + TICK;
+        *lock(&self.endpoint.last_tick) = std::time::Instant::now();
+        for &id in self.receipts.keys() {
+            if self.is_taken_back(id) {
+                self.machine.taken_back(id);
             }
-            progress = true;
         }
-        progress || (!self.journal.is_busy() && self.schedule.has_changes())
+        self.machine.tick(now);
+        let hosted = &self.endpoint.hosted;
+        let hindrance = self.machine.hindrance().map(|hindrance| {
+            let why = match hindrance {
+                Hindrance::Paused => "an operator has paused it",
+                Hindrance::RetriesFillPrefetch => {
+                    "messages that wait for a retry fill its prefetch. With a store from \
+                     `nimbus_resolver::connect` they would wait there"
+                }
+                Hindrance::BacklogFillsMemory => {
+                    "the backlog of its busy keys fills the store in memory"
+                }
+            };
+            format!("the endpoint `{}` takes no messages: {why}", hosted.name)
+        });
+        (hosted.shared.troubles).set(Part::Intake, &hosted.name, hindrance);
     }
 
-    fn call_store(&mut self, wall: std::time::SystemTime) {
-        let may_claim = !(self.claimed_last && self.schedule.has_changes());
-        if may_claim && let Some(claim) = self.schedule.take_claim(wall) {
-            self.claimed_last = true;
-            self.journal.claim(claim);
-        } else if let Some(batch) = self.schedule.take_batch() {
-            self.claimed_last = false;
-            self.journal.apply(batch);
+    fn answered(&mut self, response: Response, now: Reading) {
+        match response {
+            Response::Applied(changes, admissions) => self.machine.applied(changes, admissions),
+            Response::Claimed(mut claims) => {
+                let records = mem::take(&mut claims.records).into_iter();
+                let gained =
+                    records.map(|record| inspect::claimed(&self.endpoint, record, now.wall));
+                self.machine.claimed(&claims, gained.collect(), now);
+            }
+            Response::ClaimFailed => self.machine.claim_failed(),
         }
     }
 
-    fn answered(&mut self, answer: Answer, now: Instant) {
-        match answer {
-            Answer::Applied(batch, admissions) => self.schedule.applied(batch, admissions),
-            Answer::Claimed {
-                records,
-                lease_until,
-            } => self.schedule.claimed(records, lease_until, now),
-            Answer::ClaimFailed => {}
+    fn settle_receipts(&mut self) {
+        while let Some(action) = self.machine.next_action() {
+            match action {
+                Action::Acknowledge(id) => (self.receipts.remove(&id).into_iter().flatten())
+                    .for_each(|receipt| receipt.acknowledge()),
+                Action::Acquit(id) => (self.receipts.get(&id).into_iter().flatten())
+                    .for_each(|receipt| receipt.survived()),
+                Action::Abandon(id) => drop(self.receipts.remove(&id)),
+            }
         }
+    }
+
+    fn start_runs(&mut self, now: Reading) -> bool {
+        let mut has_started = false;
+        while let Some(run) = self.machine.next_run(now) {
+            has_started = true;
+            let id = run.id;
+            if self.is_taken_back(id) {
+                self.machine.never_began(run, now);
+                continue;
+            }
+            let receipts = self.receipts.get(&id).filter(|_| run.tell_transport);
+            let counting = receipts.and_then(|receipts| receipts.last()?.starting());
+            let may_hold_up = !self.machine.must_renew_itself();
+            let started = (self.runner).start(run, counting, self.term.clone(), now, may_hold_up);
+            if let Some((id, work, step)) = started {
+                self.machine.ended(id, work, step, now);
+            }
+        }
+        has_started
     }
 
     async fn stop(mut self) -> LeftBehind {
+        let hosted = Arc::clone(&self.endpoint.hosted);
+        let (shared, deadline) = (&hosted.shared, Instant::now() + LAST_WRITE);
         self.runner.cut_off();
-        let last_writes = async {
-            while let Some((id, ended)) = poll_fn(|context| self.runner.poll_ended(context)).await {
-                self.schedule.attempted(id, ended);
+        // What is not stored by the deadline is not acknowledged either, and is reported.
+        let _ = tokio::time::timeout_at(deadline, async {
+            while let Some((id, work, step)) = poll_fn(|task| self.runner.poll_ended(task)).await {
+                self.machine.ended(id, work, step, shared.clocks());
             }
             self.flush().await;
-            self.schedule.let_go();
-            self.flush().await;
-        };
-        // What is not stored by then is not acknowledged either, and is reported.
-        let _ = tokio::time::timeout(LAST_WRITE, last_writes).await;
-        let mut left = self.schedule.left_behind();
-        if !self.hosted.shared.store.is_durable() {
+        })
+        .await;
+        let (interrupted, mut waiting) = self.machine.unfinished();
+        self.machine.let_go();
+        self.settle_receipts();
+        // Their queue keeps its copies, since this store may end with the process.
+        self.receipts.clear();
+        let _ = tokio::time::timeout_at(deadline, self.flush()).await;
+
+        if shared.policy.store_is_volatile {
             // Parked messages are known to the store alone, and end with it.
-            let pending = self
-                .hosted
-                .shared
-                .count(&self.hosted.name, Status::Pending)
-                .await;
-            left.waiting = left
-                .waiting
-                .max(pending.unwrap_or(0).saturating_sub(left.interrupted.len()));
+            let pending = shared.count(&hosted.name, Status::Pending).await;
+            waiting = waiting.max(pending.unwrap_or(0).saturating_sub(interrupted.len()));
         }
-        left.waiting += self.orphans.len() + self.receiver.volatile_backlog();
-        left
+        let queued = self.receiver.map_or(0, |queue| queue.volatile_backlog());
+        LeftBehind {
+            endpoint: hosted.name.to_string(),
+            interrupted,
+            waiting: waiting + self.orphans.len() + queued,
+            ..LeftBehind::default()
+        }
     }
 
     async fn flush(&mut self) {
         loop {
             if self.journal.is_busy() {
-                let answer = poll_fn(|context| self.journal.poll(context)).await;
-                self.answered(answer, Instant::now());
+                let response = poll_fn(|context| self.journal.poll(context)).await;
+                self.answered(response, self.endpoint.hosted.shared.clocks());
+                self.settle_receipts();
             }
-            let Some(batch) = self.schedule.take_batch() else {
+            let Some(changes) = self.machine.next_batch() else {
                 return;
             };
-            self.journal.apply(batch);
+            let now = self.endpoint.hosted.shared.clocks();
+            self.journal.apply(changes, self.machine.lease_until(now));
         }
     }
 }

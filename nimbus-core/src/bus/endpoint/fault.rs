@@ -1,63 +1,28 @@
 //! Tells the world about a message that was set aside, as MassTransit does.
 
-use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::attempt::{SetAside, Work, send_through_outages};
-use super::{Hosted, Incoming};
-use crate::bus::compose::Role;
+use super::work::{SetAside, Work};
+use crate::bus::compose::{Role, Sender};
+use crate::bus::failure::shorten;
+use crate::bus::hosted::Hosted;
+use crate::bus::incoming::Incoming;
+use crate::bus::parcel::{Letter, Parcel};
 use crate::bus::route::{self, ANY_FAULT_URN, Route};
-use crate::bus::{Error, Retry, SendOptions, clock};
+use crate::bus::shared::Shared;
+use crate::bus::troubles::Part;
+use crate::bus::unwind::{catching, caught};
+use crate::bus::{Error, Retry, SendOptions, clock, courier};
 use crate::envelope::{self, Host};
 use crate::store::Status;
 use crate::transport::{Destination, Outgoing};
 
-/// An error may quote a whole body; it is kept in the store, in logs and in a broker's headers.
-const LONGEST_CAUSE: usize = 4096;
-
-/// Why one run of a handler failed.
-pub(super) struct Failure {
-    pub(super) handler: String,
-    /// The error's type.
-    pub(super) kind: &'static str,
-    /// The error's text, then its sources'.
-    pub(super) causes: Vec<String>,
-    pub(super) permanent: bool,
-    pub(super) unreadable: bool,
-}
-
-impl Failure {
-    pub(super) fn new(handler: &str, kind: &'static str, causes: Vec<String>) -> Self {
-        Self {
-            handler: handler.to_owned(),
-            kind: if kind.starts_with("alloc::boxed::Box<") {
-                "Error"
-            } else {
-                kind
-            },
-            causes: causes.into_iter().map(shorten).collect(),
-            permanent: false,
-            unreadable: false,
-        }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: {}", self.handler, self.causes.join(": "))
-    }
-}
-
-fn shorten(mut text: String) -> String {
-    if text.len() > LONGEST_CAUSE {
-        text.truncate(text.floor_char_boundary(LONGEST_CAUSE));
-        text.push_str(" [...]");
-    }
-    text
-}
+/// How often a fault is tried during an outage, where no store can send it later: for three seconds.
+const TRIES: u32 = 7;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -105,7 +70,7 @@ pub(super) async fn announce(hosted: &Hosted, work: &Work, set_aside: &SetAside)
         incoming
             .envelope
             .expiration_time()
-            .is_none_or(|expiry| clock::now() < expiry)
+            .is_none_or(|expiry| hosted.shared.now() < expiry)
     } else {
         set_aside.status == Status::Failed
             && !incoming.envelope.message_types().any(route::is_fault)
@@ -119,9 +84,7 @@ pub(super) async fn announce(hosted: &Hosted, work: &Work, set_aside: &SetAside)
     let fault = compose(hosted, work, incoming, set_aside, &route, body)
         .or_else(|_| compose(hosted, work, incoming, set_aside, &route, None));
     let sent = match fault {
-        Ok(fault) => send_through_outages(hosted, &fault)
-            .await
-            .map_err(Error::from),
+        Ok(fault) => send(&hosted.shared, fault, incoming.is_request()).await,
         Err(error) => Err(error),
     };
     if let Err(error) = sent {
@@ -129,9 +92,26 @@ pub(super) async fn announce(hosted: &Hosted, work: &Work, set_aside: &SetAside)
     }
 }
 
+/// A fault must not keep its message from being set aside, where an operator would see it.
+async fn send(shared: &Shared, fault: Letter, is_answer: bool) -> Result<(), Error> {
+    let mut failures = 0;
+    loop {
+        failures += 1;
+        match courier::deliver(shared, Parcel::Message(fault.clone())).await {
+            Err(error) if courier::is_outage(&error) && failures < TRIES => {}
+            done => return done,
+        }
+        let pause = Retry::after_outage(failures);
+        if shared.policy.schedules && !is_answer {
+            return courier::schedule(shared, fault, shared.now() + pause).await;
+        }
+        tokio::time::sleep(pause).await;
+    }
+}
+
 fn fault_route(hosted: &Hosted, incoming: &Incoming) -> Option<Route> {
     let envelope = &incoming.envelope;
-    let known = hosted.contracts.listed_in(envelope).next();
+    let known = hosted.shared.contracts.listed_in(envelope).next();
     let published = known.map(|known| Route::of_fault(&*hosted.shared.transport, known.contract));
     let response_address = envelope
         .response_address()
@@ -154,10 +134,10 @@ fn compose(
     set_aside: &SetAside,
     route: &Route,
     message: Option<&RawValue>,
-) -> Result<Outgoing, Error> {
+) -> Result<Letter, Error> {
     let mut exceptions: Vec<_> = work
         .failures()
-        .filter_map(|each| Exception::chain(each.kind, &each.handler, &each.causes))
+        .filter_map(|each| Exception::chain(&each.kind, &each.handler, &each.causes))
         .collect();
     if exceptions.is_empty() {
         let reason = std::slice::from_ref(&set_aside.reason);
@@ -189,9 +169,7 @@ fn compose(
     } else {
         Role::OneWay
     };
-    hosted
-        .sender(&incoming.envelope)
-        .wrap(route, &body, &options, role)
+    Sender::at(hosted, &incoming.envelope).wrap(route, &body, &options, role)
 }
 
 /// Copies the original bytes to the endpoint's `_error` or `_skipped` queue. It does not give up:
@@ -205,16 +183,36 @@ pub(super) async fn move_aside(hosted: &Hosted, work: &Work, set_aside: &SetAsid
         Destination::Error(name)
     };
     let mut outgoing = Outgoing::new(destination, work.arrival.bytes.clone());
-    outgoing.properties = work.properties.clone();
+    outgoing.properties = work.arrival.properties.clone();
     let added = reason_headers(hosted, work, set_aside);
     let headers = &mut outgoing.properties.headers;
     headers.retain(|(name, _)| added.iter().all(|(new, _)| new != name));
     headers.extend(added);
 
-    let mut failures = 0u32;
-    while let Err(error) = hosted.shared.transport.send(outgoing.clone()).await {
+    let (shared, mut failures) = (&hosted.shared, 0u32);
+    loop {
+        let sent = caught(pin!(async {
+            shared.transport.send(outgoing.clone()).await
+        }))
+        .await;
+        let error = sent
+            .and_then(|sent| sent.map_err(|error| error.to_string()))
+            .err();
+        let trouble = error.as_ref().map(|error| {
+            format!(
+                "the endpoint `{}` cannot set a message aside: {error}",
+                hosted.name
+            )
+        });
+        let _ = catching(|| {
+            shared
+                .troubles
+                .set(Part::SettingAside, &hosted.name, trouble)
+        });
+        if error.is_none() {
+            return;
+        }
         failures = failures.saturating_add(1);
-        tracing::error!(endpoint = &*hosted.name, %error, "a message cannot be set aside yet");
         tokio::time::sleep(Retry::after_outage(failures)).await;
     }
 }
@@ -239,7 +237,7 @@ fn reason_headers(hosted: &Hosted, work: &Work, set_aside: &SetAside) -> Vec<(St
             (
                 "MT-Fault-ExceptionType",
                 failure
-                    .map_or(set_aside.status.as_str(), |it| it.kind)
+                    .map_or(set_aside.status.as_str(), |it| &it.kind)
                     .to_owned(),
             ),
             ("MT-Fault-InputAddress", hosted.address.clone()),

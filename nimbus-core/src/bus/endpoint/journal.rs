@@ -4,42 +4,34 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, SystemTime};
 
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::job::JobId;
-use super::{Hosted, Trouble};
 use crate::BoxFuture;
-use crate::bus::{Retry, clock, lock};
-use crate::store::{Admission, Change, Claim, Claimed, StoreError};
+use crate::bus::hosted::Hosted;
+use crate::bus::troubles::Part;
+use crate::bus::{Retry, clock};
+use crate::store::{Admission, Change, Claim, Claims, Owner, StoreError};
 
+/// A call that takes longer shows in the bus's health.
+const SLOW: Duration = Duration::from_secs(5);
 /// A call that takes longer is made again, on what may be a new connection.
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const AFTER_FAILED_CLAIM: Duration = Duration::from_millis(200);
 
-/// Changes, each with the job that waits for it.
-pub(super) type Batch = (Vec<Change>, Vec<JobId>);
-
-pub(super) enum Answer {
-    Applied(Batch, Vec<Admission>),
-    Claimed {
-        records: Vec<Claimed>,
-        lease_until: SystemTime,
-    },
+pub(super) enum Response {
+    Applied(Vec<Change>, Vec<Admission>),
+    Claimed(Claims),
     ClaimFailed,
 }
 
 pub(super) struct Journal {
     hosted: Arc<Hosted>,
-    trouble: Trouble,
-    call: Option<BoxFuture<'static, Answer>>,
+    call: Option<BoxFuture<'static, Response>>,
 }
 
 impl Journal {
-    pub(super) fn new(hosted: Arc<Hosted>, trouble: Trouble) -> Self {
-        Self {
-            hosted,
-            trouble,
-            call: None,
-        }
+    pub(super) fn new(hosted: Arc<Hosted>) -> Self {
+        Self { hosted, call: None }
     }
 
     pub(super) fn is_busy(&self) -> bool {
@@ -47,75 +39,82 @@ impl Journal {
     }
 
     /// Stores the batch, however long the store is away.
-    pub(super) fn apply(&mut self, batch: Batch) {
-        let (hosted, trouble) = (Arc::clone(&self.hosted), Arc::clone(&self.trouble));
+    pub(super) fn apply(&mut self, changes: Vec<Change>, lease_until: SystemTime) {
+        let hosted = Arc::clone(&self.hosted);
         self.call = Some(Box::pin(async move {
-            let (mut failures, mut patience) = (0u32, CALL_TIMEOUT);
+            let (shared, mut failures, mut patience) = (&hosted.shared, 0u32, CALL_TIMEOUT);
+            let owner = Owner::new(Arc::clone(&shared.replica), lease_until);
             loop {
                 let began = Instant::now();
-                let call = hosted.shared.store.apply(&hosted.name, &batch.0);
-                if let Some(admissions) = watch(&hosted, &trouble, patience, call).await {
-                    return Answer::Applied(batch, admissions);
+                let call = match shared.custody() {
+                    Some(custody) => custody.apply_as(&hosted.name, &owner, &changes),
+                    None => shared.store.apply(&hosted.name, &changes),
+                };
+                if let Some(admissions) = watch(&hosted, patience, call).await {
+                    return Response::Applied(changes, admissions);
                 }
-                // Blocking a huge session can really take that long, and must be let through in the end.
+                // A store may really need that long, and must be let through in the end.
                 if began.elapsed() >= patience {
                     patience = clock::bounded(patience * 2);
                 }
                 failures = failures.saturating_add(1);
-                tokio::time::sleep(Retry::after_outage(failures)).await;
+                sleep(Retry::after_outage(failures)).await;
             }
         }));
     }
 
     pub(super) fn claim(&mut self, claim: Claim) {
-        let (hosted, trouble) = (Arc::clone(&self.hosted), Arc::clone(&self.trouble));
+        let hosted = Arc::clone(&self.hosted);
         self.call = Some(Box::pin(async move {
-            let call = hosted.shared.store.claim(&hosted.name, &claim);
-            match watch(&hosted, &trouble, CALL_TIMEOUT, call).await {
-                Some(records) => Answer::Claimed {
-                    records,
-                    lease_until: claim.lease_until,
-                },
-                None => Answer::ClaimFailed,
-            }
+            let shared = &hosted.shared;
+            let call = match shared.custody() {
+                Some(custody) => custody.claim_as(&hosted.name, &shared.replica, &claim),
+                None => Box::pin(async {
+                    Ok(Claims {
+                        records: shared.store.claim(&hosted.name, &claim).await?,
+                        ..Claims::default()
+                    })
+                }),
+            };
+            let Some(claims) = watch(&hosted, CALL_TIMEOUT, call).await else {
+                sleep(AFTER_FAILED_CLAIM).await;
+                return Response::ClaimFailed;
+            };
+            Response::Claimed(claims)
         }));
     }
 
     /// Pending, with no wake-up, while there is no call.
-    pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Poll<Answer> {
-        let answer = self
+    pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Poll<Response> {
+        let response = self
             .call
             .as_mut()
             .map_or(Poll::Pending, |call| call.as_mut().poll(context));
-        if answer.is_ready() {
+        if response.is_ready() {
             self.call = None;
         }
-        answer
+        response
     }
 }
 
-/// Makes one call, and logs and notes each change in the store's health.
+/// Makes one call, and keeps the bus's health true of the store.
 async fn watch<T>(
     hosted: &Hosted,
-    trouble: &Trouble,
     patience: Duration,
-    call: BoxFuture<'_, Result<T, StoreError>>,
+    mut call: BoxFuture<'_, Result<T, StoreError>>,
 ) -> Option<T> {
-    let result = tokio::time::timeout(patience, call)
-        .await
-        .unwrap_or_else(|_| Err(StoreError::new(format!("no answer within {patience:?}"))));
-    let now = result
-        .as_ref()
-        .err()
-        .map(|error| format!("the store is unavailable: {error}"));
-    let mut trouble = lock(trouble);
-    match (&*trouble, &now) {
-        (None, Some(error)) => {
-            tracing::error!(endpoint = &*hosted.name, error, "waiting for the store")
+    let note = |error: Option<&StoreError>| {
+        let reason = error.map(|error| format!("the store is unavailable: {error}"));
+        (hosted.shared.troubles).set(Part::Store, &hosted.name, reason);
+    };
+    let silence = |time| StoreError::new(format!("no answer within {time:?}"));
+    let result = match timeout(SLOW, &mut call).await {
+        Ok(result) => result,
+        Err(_) => {
+            note(Some(&silence(SLOW)));
+            (timeout(patience - SLOW, call).await).unwrap_or_else(|_| Err(silence(patience)))
         }
-        (Some(_), None) => tracing::info!(endpoint = &*hosted.name, "the store is back"),
-        _ => {}
-    }
-    *trouble = now;
+    };
+    note(result.as_ref().err());
     result.ok()
 }

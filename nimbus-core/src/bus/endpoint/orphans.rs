@@ -1,20 +1,26 @@
-//! Takes up the messages that a durable store had from a transport that has since forgotten them.
+//! Takes up the messages that were admitted without custody, and that no queue will deliver again.
 
 use std::collections::VecDeque;
 
-use super::Hosted;
-use crate::store::{Query, Status, StoreError};
+use crate::Envelope;
+use crate::bus::hosted::Hosted;
+use crate::store::{Query, Record, Status, StoreError, Summary};
 use crate::transport::{Delivery, Properties, Receipt};
 
-/// The endpoint's `Pending` records as deliveries, oldest first, if no broker will redeliver them.
+/// The endpoint's orphans as deliveries, oldest first: all that a queue in memory had, and those
+/// that have expired, which a broker drops.
 pub(super) async fn recover(hosted: &Hosted) -> Result<VecDeque<Delivery>, StoreError> {
     let (shared, mut orphans) = (&hosted.shared, VecDeque::new());
-    if shared.transport.is_durable() {
-        return Ok(orphans);
-    }
+    let is_live = |summary: &Summary| !summary.in_custody;
+    let is_forgotten = |record: &Record| {
+        shared.policy.queue_is_volatile
+            || Envelope::from_bytes(record.bytes.clone(), &shared.limits)
+                .is_ok_and(|it| it.expiration_time().is_some_and(|end| end <= shared.now()))
+    };
     let mut query = Query {
         endpoint: Some(hosted.name.to_string()),
         status: Some(Status::Pending),
+        limit: Some(1000),
         ..Query::default()
     };
     loop {
@@ -23,12 +29,9 @@ pub(super) async fn recover(hosted: &Hosted) -> Result<VecDeque<Delivery>, Store
             return Ok(orphans);
         };
         query.before = Some(oldest.sequence);
-        for summary in page {
-            if let Some(record) = shared
-                .store
-                .record(&hosted.name, &summary.message_id)
-                .await?
-            {
+        for summary in page.into_iter().filter(is_live) {
+            let record = shared.store.record(&hosted.name, &summary.message_id);
+            if let Some(record) = record.await?.filter(is_forgotten) {
                 let message_id = Some(summary.message_id.into());
                 let properties = Properties {
                     message_id,

@@ -1,18 +1,17 @@
 //! Where attempts run: each in a task of its own, unless a task would cost more than the attempt.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use foldhash::HashMap;
 use tokio::task::{self, JoinSet};
 
-use super::Hosted;
-use super::attempt::{Step, Work};
-use super::job::JobId;
-use super::scope::panic_text;
+use super::machine::{JobId, Run, Step};
+use super::work::Work;
+use super::{Endpoint, commit};
+use crate::BoxFuture;
 use crate::bus::clock::Reading;
+use crate::bus::term::Term;
 
 /// About what a task and its trip to another thread cost. An attempt that takes longer adds the
 /// difference to its contract's debt, and a quicker one pays some of it off.
@@ -25,80 +24,64 @@ const FIRST_DEBT: Duration = Duration::from_micros(400);
 const LARGEST_DEBT: Duration = Duration::from_millis(10);
 
 /// An attempt that has ended.
-pub(super) enum Ended {
-    With(Box<Work>, Step),
-    /// Handlers' panics are caught, so this one is a transport's or a tracing layer's.
-    Panicked(String),
-}
+pub(super) type Ended = (JobId, Box<Work>, Step);
 
 pub(super) struct Runner {
-    hosted: Arc<Hosted>,
-    tasks: JoinSet<(Box<Work>, Step)>,
-    jobs_of_tasks: HashMap<task::Id, JobId>,
+    endpoint: Arc<Endpoint>,
+    tasks: JoinSet<Ended>,
     /// By the contract's position.
     debts: Vec<Duration>,
 }
 
 impl Runner {
-    pub(super) fn new(hosted: Arc<Hosted>) -> Self {
+    pub(super) fn new(endpoint: Arc<Endpoint>) -> Self {
         Self {
-            debts: vec![FIRST_DEBT; hosted.contracts.len()],
-            hosted,
+            debts: vec![FIRST_DEBT; endpoint.hosted.shared.contracts.known.len()],
+            endpoint,
             tasks: JoinSet::new(),
-            jobs_of_tasks: HashMap::default(),
         }
     }
 
-    /// Starts an attempt, and gives its end if that came at once. While there are leases to renew,
-    /// nothing may risk holding up the driver.
+    /// Starts an attempt once the transport has done its `counting`, and gives its end if that came
+    /// at once. Unless it `may_hold_up` the driver, it takes no risk of that.
     pub(super) fn start(
         &mut self,
-        id: JobId,
-        mut work: Box<Work>,
+        run: Run<Box<Work>>,
+        counting: Option<BoxFuture<'static, ()>>,
+        term: Option<Arc<Term>>,
         clocks: Reading,
-        has_leases: bool,
+        may_hold_up: bool,
     ) -> Option<Ended> {
-        let may_poll = !has_leases && task::coop::has_budget_remaining();
+        let (endpoint, mut work) = (Arc::clone(&self.endpoint), run.work);
+        work.resume(&endpoint, &run.history);
+        let may_poll = may_hold_up && task::coop::has_budget_remaining();
         let quick = (work.contract).filter(|&each| may_poll && self.debts[each] <= TOLERATED_DEBT);
-        let hosted = Arc::clone(&self.hosted);
+        let (id, order) = (run.id, run.order);
         let mut attempt = Box::pin(async move {
-            let step = work.attempt(&hosted, clocks).await;
-            (work, step)
+            if let Some(counting) = counting {
+                counting.await;
+            }
+            let step = commit::run(&endpoint, &mut work, order, term.as_ref(), clocks).await;
+            (id, work, step)
         });
         if let Some(contract) = quick {
             // If it has to wait, its task polls it again, with a waker that works.
-            let poll = || {
-                attempt
-                    .as_mut()
-                    .poll(&mut Context::from_waker(Waker::noop()))
-            };
-            match catch_unwind(AssertUnwindSafe(poll)) {
-                Ok(Poll::Ready(ended)) => return Some(self.ended(ended)),
+            match (attempt.as_mut()).poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(ended) => return Some(self.note(ended)),
                 // It may have been slow, too, and the next ones start before it ends.
-                Ok(Poll::Pending) => self.debts[contract] = FIRST_DEBT,
-                Err(panic) => return Some(Ended::Panicked(panic_text(&*panic))),
+                Poll::Pending => self.debts[contract] = FIRST_DEBT,
             }
         }
-        let task = self.tasks.spawn(attempt);
-        self.jobs_of_tasks.insert(task.id(), id);
+        self.tasks.spawn(attempt);
         None
     }
 
     /// The next attempt whose task has ended by itself; `None` while there are no tasks.
-    pub(super) fn poll_ended(&mut self, context: &mut Context<'_>) -> Poll<Option<(JobId, Ended)>> {
-        while let Some(joined) = ready!(self.tasks.poll_join_next_with_id(context)) {
-            let (task, ended) = match joined {
-                Ok((task, ended)) => (task, Some(self.ended(ended))),
-                Err(error) => {
-                    let (task, panic) = (error.id(), error.try_into_panic().ok());
-                    (
-                        task,
-                        panic.map(|panic| Ended::Panicked(panic_text(&*panic))),
-                    )
-                }
-            };
-            if let Some(ended) = self.jobs_of_tasks.remove(&task).zip(ended) {
-                return Poll::Ready(Some(ended));
+    pub(super) fn poll_ended(&mut self, context: &mut Context<'_>) -> Poll<Option<Ended>> {
+        while let Some(joined) = ready!(self.tasks.poll_join_next(context)) {
+            // An attempt catches its panics, so the others were cut off.
+            if let Ok(ended) = joined {
+                return Poll::Ready(Some(self.note(ended)));
             }
         }
         Poll::Ready(None)
@@ -108,11 +91,18 @@ impl Runner {
         self.tasks.abort_all();
     }
 
-    fn ended(&mut self, (work, step): (Box<Work>, Step)) -> Ended {
-        if let Some((contract, took)) = work.contract.zip(step.duration()) {
+    fn note(&mut self, (id, work, step): Ended) -> Ended {
+        let attempt = match &step {
+            Step::Finish(outcome) => outcome.attempt.as_ref(),
+            Step::Retry { attempt, .. } => attempt.as_ref(),
+            Step::HandOff(wait) => wait.attempt.as_ref(),
+            Step::NotRun => None,
+        };
+        let took = attempt.and_then(|it| it.finished_at.duration_since(it.started_at).ok());
+        if let Some((contract, took)) = work.contract.zip(took) {
             let debt = &mut self.debts[contract];
             *debt = (*debt + took).saturating_sub(ALLOWANCE).min(LARGEST_DEBT);
         }
-        Ended::With(work, step)
+        (id, work, step)
     }
 }

@@ -1,7 +1,8 @@
 //! The suite that every [`Store`](super::Store) must pass.
 //!
 //! [`store_conformance!`](crate::store_conformance) makes one test per scenario, and
-//! [`compare_with_memory`] looks for what the scenarios miss.
+//! [`compare_with_memory`] looks for what the scenarios miss. A scenario for an ability that the
+//! store does not offer passes, and says on standard error that it was skipped.
 //!
 //! ```
 //! mod my_store {
@@ -16,10 +17,12 @@ mod actions;
 mod admission;
 mod claims;
 mod content;
+mod custody;
 mod probe;
 mod queries;
 mod random;
 mod sessions;
+mod timers;
 
 pub use random::compare_with_memory;
 
@@ -32,6 +35,7 @@ pub(crate) mod scenarios {
 
     pub use super::probe::Probe;
     pub use super::{actions::*, admission::*, claims::*, content::*, queries::*, sessions::*};
+    pub use super::{custody::*, timers::*};
 
     /// Runs one scenario on a runtime of its own.
     pub fn run<S: Store, Guard>(
@@ -116,6 +120,21 @@ macro_rules! store_conformance {
             odd_texts_are_kept_and_told_apart
             huge_texts_are_kept_and_told_apart
             a_batch_can_be_large
+            a_replica_learns_how_many_peers_it_has
+            a_session_stays_with_its_living_owner
+            a_dead_replicas_records_run_from_the_store
+            a_deposed_replica_changes_nothing
+            what_an_owner_does_not_hold_comes_to_it_again
+            a_released_record_is_anyones_at_once
+            a_waiting_record_holds_its_session_until_it_is_due
+            a_claim_goes_across_lanes_before_it_goes_down_one
+            a_refused_request_is_over
+            a_handoff_ends_once
+            a_long_session_is_blocked_and_released_whole
+            timers_come_due_in_order
+            a_taken_timer_holds_its_lane
+            only_a_waiting_timer_can_be_cancelled
+            concurrent_takers_never_share_a_timer
         );
     };
     ($($input:tt)+) => {

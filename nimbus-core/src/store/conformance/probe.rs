@@ -1,5 +1,6 @@
 //! Short words for what scenarios do to a store. Times are seconds on a made-up clock.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -215,4 +216,15 @@ pub(super) fn rerun(starts: u32, attempts: &[u32]) -> Admission {
         starts,
         attempts: attempts.iter().copied().map(attempt).collect(),
     }
+}
+
+/// Says, past the test harness, that a scenario needs an ability that the store does not offer.
+pub(super) fn skipped<T>(ability: &str) -> Option<T> {
+    let thread = std::thread::current();
+    let scenario = thread.name().unwrap_or("a scenario");
+    let _ = writeln!(
+        std::io::stderr(),
+        "{scenario} is skipped: `Store::{ability}` gives `None`"
+    );
+    None
 }

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::store::{Action, ActionKind, Arrival, Attempt, Claimed, Record, Status, Summary};
+use crate::store::{
+    Action, ActionKind, Arrival, Attempt, Claimed, Handoff, HandoffEnd, Owner, Record, Status,
+    Summary, Wait,
+};
 
 /// A record as a store keeps it.
 #[derive(Clone, Debug)]
@@ -41,6 +44,27 @@ pub struct State {
     pub attempts: Vec<Attempt>,
     /// What operators did, oldest first.
     pub actions: Vec<Action>,
+    /// What only [`Custody`](crate::store::Custody) sets.
+    pub kept: Kept,
+}
+
+/// The part of a record's state that version 1 of the stores does not have.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Kept {
+    /// The replica that its lease belongs to.
+    pub owner: Option<Arc<str>>,
+    /// Whether its lease belongs to nobody, and ends when it is due.
+    pub waits: bool,
+    /// Whether it was taken from a replica that may have died of it.
+    pub interrupted: bool,
+    /// Whether it is a request that has not completed.
+    pub is_request: bool,
+    /// Its [`Wait::notes`].
+    pub notes: Option<Arc<str>>,
+    /// Its handoffs, oldest first.
+    pub handoffs: Vec<Handoff>,
+    /// The end of its next handoff, which came before that was stored.
+    pub early_end: Option<Box<HandoffEnd>>,
 }
 
 impl State {
@@ -65,9 +89,84 @@ impl State {
             ActionKind::Skip => (Status::Skipped, false),
         };
         self.blocks = false;
-        self.lease = None;
+        self.end_lease();
         self.updated_at = action.at;
         (self.actions).push(Action::new(action.kind, action.by.clone(), action.at));
+        true
+    }
+
+    /// The handoff that it waits for.
+    pub fn open_handoff(&self) -> Option<&Handoff> {
+        let last = self.kept.handoffs.last();
+        last.filter(|handoff| handoff.end.is_none() && self.is_open())
+    }
+
+    pub(super) fn awaits_turn(&self) -> bool {
+        self.status == Status::Pending && self.parked && !self.kept.waits
+    }
+
+    pub(super) fn is_owned_by(&self, replica: &str) -> bool {
+        self.kept.owner.as_deref() == Some(replica)
+    }
+
+    pub(super) fn give_to(&mut self, owner: &Owner) {
+        self.kept.owner = Some(Arc::clone(&owner.replica));
+        self.lease = Some(owner.lease_until);
+    }
+
+    pub(super) fn end_lease(&mut self) {
+        (self.lease, self.kept.owner, self.kept.waits) = (None, None, false);
+    }
+
+    /// Notes that its last run, if there was one, did not kill the process.
+    pub(super) fn clear_suspicion(&mut self) {
+        (self.starts, self.kept.interrupted) = (0, false);
+    }
+
+    /// Puts it behind the failure that blocks its session.
+    pub(super) fn defer(&mut self, is_in_hand: bool) {
+        self.end_lease();
+        if is_in_hand && self.kept.is_request {
+            (self.status, self.parked, self.ordered) = (Status::Skipped, false, false);
+            self.reason = Some("its session was blocked, so its caller was refused".to_owned());
+        } else {
+            (self.status, self.parked) = (Status::Deferred, true);
+        }
+    }
+
+    pub(super) fn wait(&mut self, wait: &Wait) {
+        self.end_lease();
+        self.clear_suspicion();
+        self.parked = true;
+        self.kept.notes.clone_from(&wait.notes);
+        if let Some(attempt) = &wait.attempt {
+            self.add_attempt(attempt);
+            self.updated_at = attempt.finished_at;
+        }
+        if let Some(handoff) = &wait.handoff {
+            let end = self.kept.early_end.take().map(|end| *end);
+            let has_ended = end.is_some();
+            self.kept.handoffs.push(Handoff {
+                end,
+                ..handoff.clone()
+            });
+            if has_ended {
+                return;
+            }
+        }
+        (self.lease, self.kept.waits) = (Some(wait.until), true);
+    }
+
+    pub(super) fn end_handoff(&mut self, position: usize, end: &HandoffEnd) -> bool {
+        if position == self.kept.handoffs.len() && self.kept.early_end.is_none() {
+            self.kept.early_end = Some(Box::new(end.clone()));
+            return true;
+        }
+        let Some(open @ Handoff { end: None, .. }) = self.kept.handoffs.get_mut(position) else {
+            return false;
+        };
+        open.end = Some(end.clone());
+        self.end_lease();
         true
     }
 
@@ -100,6 +199,7 @@ impl Entry {
             reason: None,
             attempts: Vec::new(),
             actions: Vec::new(),
+            kept: Kept::default(),
         };
         Self {
             sequence,
@@ -129,6 +229,10 @@ impl Entry {
             attempts: state.attempt_count(),
             received_at: arrival.received_at,
             updated_at: state.updated_at,
+            in_custody: state.parked || state.kept.owner.is_some(),
+            owner: state.kept.owner.as_deref().map(str::to_owned),
+            waits_until: state.lease.filter(|_| state.kept.waits),
+            caller_answered: state.kept.is_request && !state.is_open(),
         }
     }
 
@@ -139,6 +243,7 @@ impl Entry {
             bytes: self.arrival.bytes.clone(),
             attempts: self.state.attempts.clone(),
             actions: self.state.actions.clone(),
+            handoffs: self.state.kept.handoffs.clone(),
         }
     }
 
@@ -151,9 +256,12 @@ impl Entry {
             ordered: state.ordered,
             bytes: arrival.bytes.clone(),
             resubmitted: state.actions.iter().any(|a| a.kind == ActionKind::Resubmit),
-            interrupted: state.lease.is_some(),
+            interrupted: state.lease.is_some() || state.kept.interrupted,
             starts: state.starts,
             attempts: state.attempts.clone(),
+            properties: arrival.properties.clone(),
+            notes: state.kept.notes.clone(),
+            handoffs: state.kept.handoffs.clone(),
         }
     }
 }

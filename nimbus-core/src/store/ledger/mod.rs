@@ -4,6 +4,7 @@
 //! records that a batch can touch into one, and write back what changed. Not a public API.
 
 mod entry;
+mod leases;
 mod sessions;
 
 use std::collections::hash_map;
@@ -12,16 +13,19 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-pub use entry::{Entry, State};
+pub use entry::{Entry, Kept, State};
+pub use leases::{Candidate, choose};
 use sessions::Sessions;
 
-use super::{Action, Admission, Arrival, Change, Claim, Claimed, Outcome, Status};
+use super::{Action, Admission, Arrival, Change, HandoffEnd, Outcome, Owner, Status};
 
 /// The records of one endpoint.
 #[derive(Debug, Default)]
 pub struct Ledger {
     entries: HashMap<Arc<str>, Box<Entry>>,
     sessions: Sessions,
+    /// The requests that have become history by being refused, until their store takes note.
+    pub(super) refused: Vec<Arc<str>>,
 }
 
 /// What a change did, besides changing records.
@@ -69,37 +73,63 @@ impl Ledger {
         }
     }
 
-    /// Applies one change. A new record takes the sequence after `last_sequence`.
-    pub fn apply(&mut self, change: &Change, last_sequence: &mut u64) -> Effect<'_> {
+    /// Applies one change, behind the fence if it has an `owner`. A new record takes the sequence
+    /// after `last_sequence`.
+    pub fn apply(
+        &mut self,
+        change: &Change,
+        owner: Option<&Owner>,
+        last_sequence: &mut u64,
+    ) -> Effect<'_> {
+        let id = change.message_id();
+        let is_fenced_off = |owner: &Owner| {
+            (self.get(id)).is_none_or(|entry| !entry.state.is_owned_by(&owner.replica))
+        };
         match change {
-            Change::Admit(arrival) => return Effect::Answer(self.admit(arrival, last_sequence)),
+            Change::Admit(arrival) => {
+                return Effect::Answer(self.admit(arrival, owner, last_sequence));
+            }
+            _ if owner.is_some_and(is_fenced_off) => {
+                if let Change::Release { .. } = change {
+                    self.update_open(id, |state| state.starts = state.starts.saturating_sub(1));
+                }
+            }
             Change::Finish(outcome) => {
                 return self.finish(outcome).map_or(Effect::None, Effect::Finished);
             }
-            Change::Start { message_id } => self.update_open(message_id, |state| {
+            Change::Start { .. } => self.update_open(id, |state| {
                 state.starts = state.starts.saturating_add(1);
             }),
-            Change::Retry {
-                message_id,
-                attempt,
-            } => self.update_open(message_id, |state| {
+            Change::Retry { attempt, .. } => self.update_open(id, |state| {
                 state.add_attempt(attempt);
-                state.starts = 0;
+                state.clear_suspicion();
                 state.updated_at = attempt.finished_at;
             }),
-            Change::Park {
-                message_id,
-                lease_until,
-            } => self.park(message_id, *lease_until),
-            Change::Release { message_id } => self.update_open(message_id, |state| {
-                state.lease = None;
-                state.starts = 0;
+            Change::Park { lease_until, .. } => self.park(id, *lease_until),
+            Change::Release { .. } => self.update_open(id, |state| {
+                state.parked |= owner.is_some();
+                state.end_lease();
+                state.clear_suspicion();
             }),
+            Change::Wait(wait) => self.update_open(id, |state| state.wait(wait)),
         }
         Effect::None
     }
 
-    fn admit(&mut self, arrival: &Arrival, last_sequence: &mut u64) -> Admission {
+    fn admit(
+        &mut self,
+        arrival: &Arrival,
+        owner: Option<&Owner>,
+        last_sequence: &mut u64,
+    ) -> Admission {
+        let is_foreign = |state: &State| {
+            owner.is_some_and(|owner| {
+                state.kept.owner.is_some() && !state.is_owned_by(&owner.replica)
+            })
+        };
+        let is_foreign_session = (arrival.session.as_deref())
+            .and_then(|key| self.sessions.get(key)?.last_live_with_lease())
+            .is_some_and(|id| is_foreign(&self.entries[id].state));
         let (entry, redelivered) = match self.entries.entry(arrival.message_id.clone()) {
             hash_map::Entry::Vacant(slot) => {
                 *last_sequence += 1;
@@ -112,30 +142,43 @@ impl Ledger {
                     entry.state.kept_by_broker = false;
                     entry.state.status = Status::Pending;
                     entry.state.ordered = arrival.ordered && entry.arrival.session.is_some();
-                } else if entry.state.status == Status::Pending && !entry.state.parked {
-                    self.sessions.remove(entry);
-                } else {
+                } else if entry.state.status != Status::Pending || entry.state.parked {
                     return Admission::Duplicate;
+                } else if is_foreign(&entry.state) {
+                    // The delivery is acknowledged, so the store's copy is now the only one.
+                    self.update_open(&arrival.message_id, |state| state.parked = true);
+                    return Admission::Duplicate;
+                } else {
+                    self.sessions.remove(entry);
+                    entry.state.end_lease();
                 }
                 entry.state.updated_at = arrival.received_at;
                 (entry, true)
             }
         };
+        entry.state.kept.is_request = arrival.is_request && owner.is_some();
         let session = entry.session().and_then(|key| self.sessions.get(key));
-        let answer = match session.filter(|session| session.is_held()) {
-            Some(session) => {
-                let blocked = session.is_blocked();
-                entry.state.parked = true;
-                if blocked {
-                    entry.state.status = Status::Deferred;
-                }
-                Admission::Parked { blocked }
+        let answer = match session.filter(|session| session.is_held() || is_foreign_session) {
+            Some(session) if session.is_blocked() => {
+                entry.state.defer(true);
+                self.refused
+                    .extend(entry.state.is_history().then(|| arrival.message_id.clone()));
+                Admission::Parked { blocked: true }
             }
-            None => Admission::Run {
-                redelivered,
-                starts: entry.state.starts,
-                attempts: entry.state.attempts.clone(),
-            },
+            Some(_) => {
+                entry.state.parked = true;
+                Admission::Parked { blocked: false }
+            }
+            None => {
+                if let Some(owner) = owner {
+                    entry.state.give_to(owner);
+                }
+                Admission::Run {
+                    redelivered,
+                    starts: entry.state.starts,
+                    attempts: entry.state.attempts.clone(),
+                }
+            }
         };
         self.sessions.add(entry);
         answer
@@ -146,11 +189,7 @@ impl Ledger {
         let may_block = outcome.blocks && outcome.status.is_failure() && !outcome.kept_by_broker;
         if may_block {
             for later in self.later_pending(&outcome.message_id, true) {
-                self.update_open(&later, |state| {
-                    state.status = Status::Deferred;
-                    state.parked = true;
-                    state.lease = None;
-                });
+                self.defer(&later);
             }
         }
         let entry = self.entries.get_mut(&outcome.message_id)?;
@@ -164,8 +203,10 @@ impl Ledger {
         state.ordered = state.blocks;
         state.parked = false;
         state.kept_by_broker = outcome.kept_by_broker;
-        state.lease = None;
-        state.starts = 0;
+        state.end_lease();
+        state.clear_suspicion();
+        state.kept.notes = None;
+        state.kept.is_request &= outcome.status != Status::Completed;
         state.updated_at = outcome.at;
         state.reason = (outcome.reason.clone()).filter(|_| outcome.status != Status::Completed);
         if let Some(attempt) = &outcome.attempt {
@@ -177,7 +218,12 @@ impl Ledger {
 
     fn park(&mut self, message_id: &str, lease_until: SystemTime) {
         for later in self.later_pending(message_id, false) {
-            self.update_open(&later, |state| state.parked = true);
+            self.update_open(&later, |state| {
+                state.parked = true;
+                if state.kept.owner.is_some() {
+                    state.end_lease();
+                }
+            });
         }
         self.update_open(message_id, |state| {
             if state.ordered {
@@ -211,18 +257,26 @@ impl Ledger {
         }
     }
 
-    pub(super) fn claim(&mut self, claim: &Claim) -> Vec<Claimed> {
-        for message_id in &claim.holding {
-            self.update_open(message_id, |state| {
-                state.lease = state.lease.and(Some(claim.lease_until));
-            });
-        }
-        let mut taken = Vec::new();
-        for message_id in self.sessions.claimable(claim.limit, claim.now) {
-            taken.extend(self.get(&message_id).map(Entry::claimed));
-            self.update_open(&message_id, |state| state.lease = Some(claim.lease_until));
-        }
-        taken
+    /// Puts a `Pending` record behind the failure that blocks its session.
+    pub fn defer(&mut self, message_id: &str) {
+        let mut is_refused = false;
+        self.update_open(message_id, |state| {
+            state.defer(state.kept.owner.is_some());
+            is_refused = state.is_history();
+        });
+        self.refused.extend(is_refused.then(|| message_id.into()));
+    }
+
+    /// Makes a `Deferred` record `Pending`, now that nothing blocks its session.
+    pub fn release(&mut self, message_id: &str) {
+        self.update_open(message_id, |state| state.status = Status::Pending);
+    }
+
+    /// See [`Custody::end_handoff`](super::Custody::end_handoff).
+    pub fn end_handoff(&mut self, message_id: &str, position: usize, end: &HandoffEnd) -> bool {
+        let mut ended = false;
+        self.update_open(message_id, |state| ended = state.end_handoff(position, end));
+        ended
     }
 
     /// Gives the record if it allowed the action.
@@ -238,7 +292,7 @@ impl Ledger {
         let session = entry.session().and_then(|key| self.sessions.get(key));
         if let Some(session) = session.filter(|session| was_blocking && !session.is_blocked()) {
             for waiting in Vec::from_iter(session.deferred.values().cloned()) {
-                self.update_open(&waiting, |state| state.status = Status::Pending);
+                self.release(&waiting);
             }
         }
         self.get(message_id)

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use super::Entry;
+use super::entry::Entry;
 use crate::store::{Claim, Status};
 
 const MOST_SPARE_SESSIONS: usize = 256;
@@ -22,7 +22,13 @@ pub(super) struct Sessions {
     spare: Vec<Box<Session>>,
     /// Where a claim looks: each session's earliest parked `Pending` record, and every such record
     /// that belongs to no session.
+    ///
+    /// A lane that waits is left out, since there may be millions.
     heads: BTreeMap<u64, Head>,
+    /// How many parked records wait for their turn.
+    pub(super) backlog: usize,
+    /// Every lease, by its end.
+    pub(super) leases: BTreeMap<(SystemTime, u64), Arc<str>>,
 }
 
 #[derive(Debug, Default)]
@@ -33,6 +39,8 @@ pub(super) struct Session {
     pub(super) deferred: Line,
     blockers: Line,
     leases: BTreeMap<u64, SystemTime>,
+    /// How many of its records wait until they are due.
+    waiting: usize,
 }
 
 #[derive(Debug)]
@@ -53,8 +61,18 @@ impl Session {
         self.is_blocked() || !self.parked.is_empty() || !self.deferred.is_empty()
     }
 
+    /// All live records with a lease have one owner.
+    pub(super) fn last_live_with_lease(&self) -> Option<&Arc<str>> {
+        (self.leases.keys().rev()).find_map(|sequence| self.live.get(sequence))
+    }
+
     fn head(&self) -> Option<u64> {
-        self.parked.keys().next().copied()
+        let first = self.parked.keys().next().copied();
+        first.filter(|_| self.waiting == 0)
+    }
+
+    fn earliest(&self) -> impl Iterator<Item = (&u64, &Arc<str>)> {
+        self.parked.iter().take(Claim::PER_SESSION)
     }
 
     fn line_of(&mut self, entry: &Entry) -> &mut Line {
@@ -80,14 +98,19 @@ impl Sessions {
             return;
         }
         let message_id = &entry.arrival.message_id;
+        self.backlog += usize::from(state.awaits_turn());
+        if let Some(lease) = state.lease {
+            self.leases.insert((lease, *sequence), message_id.clone());
+        }
         if let Some(key) = entry.session() {
             self.edit(key, |session| {
                 session.line_of(entry).insert(*sequence, message_id.clone());
+                session.waiting += usize::from(state.kept.waits);
                 if let Some(lease) = state.lease {
                     session.leases.insert(*sequence, lease);
                 }
             });
-        } else if state.parked {
+        } else if state.parked && !state.kept.waits {
             let (message_id, lease) = (message_id.clone(), state.lease);
             (self.heads).insert(*sequence, Head::Alone { message_id, lease });
         }
@@ -98,9 +121,14 @@ impl Sessions {
         if !entry.state.is_open() && !entry.state.blocks {
             return;
         }
+        self.backlog -= usize::from(entry.state.awaits_turn());
+        if let Some(lease) = entry.state.lease {
+            self.leases.remove(&(lease, entry.sequence));
+        }
         if let Some(key) = entry.session() {
             self.edit(key, |session| {
                 session.line_of(entry).remove(&entry.sequence);
+                session.waiting -= usize::from(entry.state.kept.waits);
                 session.leases.remove(&entry.sequence);
             });
         } else if entry.state.parked {
@@ -135,7 +163,20 @@ impl Sessions {
         }
     }
 
-    /// The ids that a claim may take, in order of arrival.
+    /// The earliest records of each lane that has no lease, the earliest lane first.
+    pub(super) fn free_lanes(&self) -> impl Iterator<Item = Vec<&Arc<str>>> {
+        self.heads.values().filter_map(|head| match head {
+            Head::Alone { message_id, lease } => lease.is_none().then(|| vec![message_id]),
+            Head::Session(key) => {
+                let session = &self.by_key[key];
+                let is_leased = session.last_live_with_lease().is_some()
+                    || (session.earliest()).any(|(at, _)| session.leases.contains_key(at));
+                (!is_leased).then(|| session.earliest().map(|(_, id)| id).collect())
+            }
+        })
+    }
+
+    /// The ids that a claim without custody may take, in order of arrival.
     pub(super) fn claimable(&self, limit: usize, now: SystemTime) -> Vec<Arc<str>> {
         let mut found = BTreeMap::new();
         for (sequence, head) in &self.heads {
@@ -151,7 +192,7 @@ impl Sessions {
                 Head::Session(key) => {
                     let session = &self.by_key[key];
                     if session.leases.values().all(|end| *end < now) {
-                        let earliest = session.parked.iter().take(Claim::PER_SESSION);
+                        let earliest = session.earliest();
                         found.extend(earliest.map(|(sequence, id)| (*sequence, id)));
                     }
                 }

@@ -1,8 +1,10 @@
 //! The store that a bus has unless it is given another.
 
+mod custody;
 mod history;
 mod packed;
 mod search;
+mod timers;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -11,7 +13,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use super::ledger::{Effect, Entry, Ledger};
-use super::{Action, Admission, Change, Claim, Claimed, Query, Record, Store, StoreError, Summary};
+use super::{
+    Action, Admission, Change, Claim, Claimed, Custody, Owner, Query, Record, Store, StoreError,
+    Summary, Timers,
+};
 use crate::BoxFuture;
 use crate::catalog::Catalog;
 use history::{History, Home};
@@ -36,6 +41,8 @@ struct Inner {
     ledgers: Vec<(String, Ledger)>,
     last_sequence: u64,
     history: History,
+    replicas: custody::Replicas,
+    timers: timers::Calendar,
 }
 
 impl MemoryStore {
@@ -103,18 +110,7 @@ impl Store for MemoryStore {
         endpoint: &'a str,
         changes: &'a [Change],
     ) -> BoxFuture<'a, Result<Vec<Admission>, StoreError>> {
-        self.answer(|inner| {
-            let index = inner.position(endpoint).unwrap_or_else(|| {
-                inner.ledgers.push((endpoint.to_owned(), Ledger::default()));
-                inner.ledgers.len() - 1
-            });
-            let answers = changes
-                .iter()
-                .filter_map(|change| inner.apply(index, change));
-            let answers = answers.collect();
-            inner.trim();
-            answers
-        })
+        self.answer(|inner| inner.apply_all(endpoint, None, changes))
     }
 
     fn claim<'a>(
@@ -169,6 +165,14 @@ impl Store for MemoryStore {
     fn prune(&self, now: SystemTime) -> BoxFuture<'_, Result<(), StoreError>> {
         self.answer(|inner| inner.history.prune(now, &mut inner.ledgers))
     }
+
+    fn custody(&self) -> Option<&dyn Custody> {
+        Some(self)
+    }
+
+    fn timers(&self) -> Option<&dyn Timers> {
+        Some(self)
+    }
 }
 
 impl Inner {
@@ -176,14 +180,42 @@ impl Inner {
         self.ledgers.iter().position(|(name, _)| name == endpoint)
     }
 
-    fn apply(&mut self, endpoint: usize, change: &Change) -> Option<Admission> {
+    fn apply_all(
+        &mut self,
+        endpoint: &str,
+        owner: Option<&Owner>,
+        changes: &[Change],
+    ) -> Vec<Admission> {
+        let index = self.position(endpoint).unwrap_or_else(|| {
+            self.ledgers.push((endpoint.to_owned(), Ledger::default()));
+            self.ledgers.len() - 1
+        });
+        let answers = (changes.iter())
+            .filter_map(|change| self.apply(index, owner, change))
+            .collect();
+        let (_, ledger) = &mut self.ledgers[index];
+        for refused in std::mem::take(&mut ledger.refused) {
+            if let Some(entry) = ledger.get(&refused) {
+                self.history.note(index, entry);
+            }
+        }
+        self.trim();
+        answers
+    }
+
+    fn apply(
+        &mut self,
+        endpoint: usize,
+        owner: Option<&Owner>,
+        change: &Change,
+    ) -> Option<Admission> {
         if let Change::Admit(arrival) = change
             && self.history.get(endpoint, &arrival.message_id).is_some()
         {
             return Some(Admission::Duplicate);
         }
         let (_, ledger) = &mut self.ledgers[endpoint];
-        match ledger.apply(change, &mut self.last_sequence) {
+        match ledger.apply(change, owner, &mut self.last_sequence) {
             Effect::Answer(answer) => return Some(answer),
             Effect::Finished(entry) if self.history.note(endpoint, entry) == Home::History => {
                 ledger.remove(change.message_id())

@@ -71,13 +71,16 @@ pub(in crate::db) async fn connect(url: &str) -> Result<Server, ConnectError> {
         // A prepared statement belongs to a session, and the next transaction may get another.
         options = options.statement_cache_capacity(0);
     }
-    let pool = PgPoolOptions::new()
-        .max_connections(8)
-        .acquire_timeout(CONNECT_TIMEOUT)
-        .connect_lazy_with(options);
+    let pool = |size| {
+        PgPoolOptions::new()
+            .max_connections(size)
+            .acquire_timeout(CONNECT_TIMEOUT)
+            .connect_lazy_with(options.clone())
+    };
     Ok(Server {
         location,
-        pool,
+        pool: pool(8),
+        leases: pool(3),
         _tunnel: tunnel,
     })
 }

@@ -3,40 +3,59 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::ConsumeContext;
+use super::Handler;
+use crate::bus::{ConsumeContext, Retry};
 use crate::{BoxFuture, Result};
 
 pub(crate) type Middleware =
     Arc<dyn Fn(ConsumeContext, Next) -> BoxFuture<'static, Result<()>> + Send + Sync>;
+
+/// A handler as one endpoint calls it.
+pub(crate) struct Callee {
+    pub(crate) handler: &'static Handler,
+    /// Its function, with its module path.
+    pub(crate) name: Arc<str>,
+    pub(crate) retry: Retry,
+    pub(crate) middleware: Vec<Middleware>,
+}
 
 /// The rest of the middleware, and then the handler.
 /// See [`BusBuilder::middleware`](crate::BusBuilder::middleware).
 #[must_use = "the handler runs only through `next.run().await`"]
 pub struct Next {
     context: ConsumeContext,
+    callee: Arc<Callee>,
     position: usize,
 }
 
 impl Next {
-    pub(crate) fn first(context: ConsumeContext) -> Self {
+    pub(super) fn first(context: ConsumeContext, callee: Arc<Callee>) -> Self {
         Self {
             context,
+            callee,
             position: 0,
         }
     }
 
     /// Runs them, and gives the handler's error as it was returned.
     pub async fn run(self) -> Result<()> {
-        let Self { context, position } = self;
-        match context.shared().middleware.get(position) {
+        let Self {
+            context,
+            callee,
+            position,
+        } = self;
+        match callee.middleware.get(position) {
             Some(middleware) => {
                 let next = Self {
                     context: context.clone(),
+                    callee: Arc::clone(&callee),
                     position: position + 1,
                 };
-                middleware(context.clone(), next).await
+                middleware(context, next).await
             }
-            None => context.call_handler().await,
+            None => {
+                ((callee.handler.run)(context.clone()).await).map_err(|error| context.fail(error))
+            }
         }
     }
 }

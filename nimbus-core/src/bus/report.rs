@@ -1,13 +1,6 @@
-//! Stopping a bus, and telling what was left.
+//! What a bus had not finished when it stopped.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use tokio::sync::Notify;
-
-use super::handle::Running;
-use super::{Error, endpoint};
-use crate::store::Status;
 
 /// What a bus had not finished when it stopped.
 ///
@@ -72,62 +65,4 @@ impl fmt::Display for ShutdownReport {
         }
         Ok(())
     }
-}
-
-/// Whether shutdown has begun. Every message asks, so asking writes to nothing that threads share.
-#[derive(Default)]
-pub(crate) struct Stopping {
-    begun: AtomicBool,
-    beginning: Notify,
-}
-
-impl Stopping {
-    fn begin(&self) {
-        self.begun.store(true, Ordering::SeqCst);
-        self.beginning.notify_waiters();
-    }
-
-    pub(crate) fn has_begun(&self) -> bool {
-        self.begun.load(Ordering::SeqCst)
-    }
-
-    pub(crate) async fn begun(&self) {
-        // It hears `notify_waiters` from the moment that it is made.
-        let beginning = self.beginning.notified();
-        if !self.has_begun() {
-            beginning.await;
-        }
-    }
-}
-
-pub(crate) async fn run(bus: &Running) -> Result<ShutdownReport, Error> {
-    let shared = &bus.shared;
-    shared.stopping.begin();
-    // What still runs after the deadline is cut off, and reported, just below.
-    let _ = tokio::time::timeout(bus.shutdown_deadline, endpoint::quiet(&bus.endpoints)).await;
-    let mut left = endpoint::stop(&bus.endpoints).await;
-    bus.pruning.abort();
-    shared.requests.close();
-    shared.transport.close().await;
-
-    if !shared.store.is_durable() && !shared.transport.is_durable() {
-        for each in &mut left {
-            for status in [
-                Status::Failed,
-                Status::DeadLettered,
-                Status::Unsupported,
-                Status::Deferred,
-            ] {
-                each.unresolved += shared.count(&each.endpoint, status).await?;
-            }
-        }
-    }
-    left.retain(|each| {
-        each.unresponsive || each.interrupted.len() + each.waiting + each.unresolved > 0
-    });
-    let report = ShutdownReport { left };
-    if !report.is_clean() {
-        tracing::warn!(%report, "the bus stopped with work left");
-    }
-    Ok(report)
 }

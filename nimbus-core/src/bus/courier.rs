@@ -1,0 +1,103 @@
+//! Takes a parcel to the transport, or to the store if its time has not come.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::task::JoinSet;
+
+use super::Error;
+use super::parcel::{Letter, Parcel};
+use super::shared::Shared;
+use crate::store::Timer;
+use crate::transport::TransportError;
+use crate::{Envelope, Limits};
+
+/// How often a bus asks its store for timers, and for what other processes have left it.
+pub(crate) const POLL: Duration = Duration::from_millis(600);
+
+pub(crate) async fn deliver(shared: &Shared, parcel: Parcel) -> Result<(), Error> {
+    match parcel {
+        Parcel::Cancel(message_id) => Ok(shared.timers()?.cancel(&message_id).await.map(drop)?),
+        Parcel::Message(mut letter) => match letter.due.take() {
+            Some(due) if due > shared.now() => Box::pin(schedule(shared, letter, due)).await,
+            _ => {
+                let left = |end: SystemTime| end.duration_since(shared.now()).unwrap_or_default();
+                letter.outgoing.time_to_live = letter.expires.map(left);
+                Ok(shared.transport.send(letter.outgoing).await?)
+            }
+        },
+    }
+}
+
+/// Leaves a letter with the store, from which a replica of its sender takes it when it is due.
+pub(crate) async fn schedule(
+    shared: &Shared,
+    letter: Letter,
+    due: SystemTime,
+) -> Result<(), Error> {
+    let outgoing = &letter.outgoing;
+    let is_ours = |name: &&String| outgoing.handler_of.as_deref() == Some(name);
+    let sender = shared
+        .senders
+        .iter()
+        .find(is_ours)
+        .unwrap_or(&shared.senders[0]);
+    let any_size = Limits::default().with_max_bytes(usize::MAX);
+    let envelope = Envelope::from_bytes(outgoing.bytes.clone(), &any_size).ok();
+    let urn = envelope.as_ref().and_then(|it| it.message_types().next());
+    let (id, lane) = (letter.message_id().to_owned(), letter.lane().to_owned());
+    let timer = Timer {
+        message_type: urn.unwrap_or_default().to_owned(),
+        lane,
+        ..Timer::new(id, sender.clone(), due, Parcel::Message(letter).to_text()?)
+    };
+    shared.timers()?.schedule(&timer).await?;
+    if due < shared.now() + POLL {
+        shared.timer_is_near.notify_one();
+    }
+    Ok(())
+}
+
+/// Delivers each lane's parcels in order, and the lanes side by side. It gives a result for each
+/// parcel, or `None` where one before it in its lane failed.
+pub(crate) async fn deliver_in_lanes(
+    shared: &Arc<Shared>,
+    parcels: Vec<Parcel>,
+) -> Vec<Option<Result<(), Error>>> {
+    let mut results = Vec::from_iter(parcels.iter().map(|_| None));
+    let mut lanes = HashMap::<_, Vec<_>>::new();
+    for (position, parcel) in parcels.into_iter().enumerate() {
+        (lanes.entry(parcel.lane().to_owned()).or_default()).push((position, parcel));
+    }
+    let mut lanes = Vec::from_iter(lanes.into_values());
+    lanes.sort_unstable_by_key(|lane| lane[0].0);
+    let mut tasks = JoinSet::from_iter(lanes.into_iter().map(|lane| {
+        let shared = Arc::clone(shared);
+        async move {
+            let mut tried = Vec::new();
+            for (position, parcel) in lane {
+                tried.push((position, deliver(&shared, parcel).await));
+                if let Some((_, Err(_))) = tried.last() {
+                    break;
+                }
+            }
+            tried
+        }
+    }));
+    // The parcels of a task that panicked count as not tried.
+    while let Some(joined) = tasks.join_next().await {
+        for (position, result) in joined.unwrap_or_default() {
+            results[position] = Some(result);
+        }
+    }
+    results
+}
+
+/// Whether an error is the broker's or the store's trouble, and none of the message's.
+pub(crate) fn is_outage(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::Transport(TransportError::Unavailable(_)) | Error::Store(_)
+    )
+}

@@ -1,0 +1,42 @@
+//! A readable message, as its handlers see it.
+
+use std::sync::Arc;
+
+use super::contracts::Contracts;
+use crate::transport::Properties;
+use crate::{Envelope, envelope};
+
+pub(crate) struct Incoming {
+    pub(crate) id: Arc<str>,
+    pub(crate) envelope: Envelope,
+    pub(crate) session: Option<Arc<str>>,
+    pub(crate) reply_to: Option<String>,
+}
+
+impl Incoming {
+    pub(crate) fn new(contracts: &Contracts, envelope: Envelope, properties: &Properties) -> Self {
+        let key_field = || (contracts.listed_in(&envelope)).find_map(|known| known.key_field);
+        Self {
+            id: stated_id(envelope.message_id(), properties).unwrap_or_else(envelope::new_id),
+            session: (envelope.session(key_field, &properties.headers)).map(Arc::from),
+            reply_to: properties.reply_to.clone(),
+            envelope,
+        }
+    }
+
+    /// Whether somebody waits for an answer.
+    pub(crate) fn is_request(&self) -> bool {
+        self.envelope.request_id().is_some() && self.envelope.response_address().is_some()
+    }
+}
+
+/// The id that a message's sender gave it, in the envelope or beside it.
+pub(crate) fn stated_id(in_envelope: Option<&str>, properties: &Properties) -> Option<Arc<str>> {
+    // A sender that never sets an id writes a blank or all-zero one, and means different messages.
+    let is_set = |id: &&str| id.bytes().any(|byte| !b"0- ".contains(&byte));
+    let beside = properties.message_id.as_ref();
+    let id = (in_envelope.filter(is_set)).or(beside.map(|id| &**id).filter(is_set))?;
+    let id = envelope::canonical_key(id);
+    let same = beside.filter(|same| ***same == *id);
+    Some(same.map_or_else(|| id.into(), Arc::clone))
+}
