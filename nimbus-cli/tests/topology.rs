@@ -4,6 +4,7 @@ use std::process::Command;
 
 use nimbus_core::catalog::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry};
 use nimbus_tests::rabbitmq::{Node, PASSWORD};
+use nimbus_tests::service_bus::{Double, KEY};
 use serde_json::{Value, json};
 
 /// `Charge`, with a handler in each of these endpoints.
@@ -28,13 +29,14 @@ fn nb(broker: &str, catalog: &Catalog, arguments: &[&str]) -> (i32, String) {
         .current_dir(&folder)
         .env("NIMBUS_BROKER", broker)
         .env_remove("NIMBUS_MANAGEMENT")
+        .env_remove("NIMBUS_ENTRA_TOKEN")
         .arg("topology")
         .args(arguments)
         .args(["--no-workspace", "--catalog", "catalog.json"])
         .output()
         .unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert!(!text.contains(PASSWORD), "{text}");
+    assert!(!text.contains(PASSWORD) && !text.contains(KEY), "{text}");
     (output.status.code().unwrap(), text)
 }
 
@@ -166,4 +168,57 @@ fn the_broker_is_reached_over_tls() {
         0,
         "13 changes made.",
     );
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn a_connection_string_chooses_service_bus() {
+    let (double, emulator) = (Double::start(), Double::start());
+    let (address, billing, payments) = (
+        double.connection_string(),
+        charged_by(&["billing"]),
+        charged_by(&["payments"]),
+    );
+    let broken = charged_by(&["billing", "risk"]);
+    assert_ends(
+        nb(&address, &broken, &["apply"]),
+        1,
+        "The broker was not touched.",
+    );
+    assert_ends(
+        nb(&address, &billing, &["apply", "--quorum"]),
+        2,
+        "for RabbitMQ",
+    );
+    let no_endpoint = format!("SharedAccessKey={KEY}");
+    assert_ends(nb(&no_endpoint, &billing, &["apply"]), 2, "no `Endpoint`");
+    assert_ends(nb(&address, &billing, &["plan"]), 0, "8 changes to make.");
+    assert_eq!(double.entities(), json!({}));
+
+    assert_ends(nb(&address, &billing, &["apply"]), 0, "8 changes made.");
+    assert_ends(
+        nb(&address, &billing, &["apply", "--prune"]),
+        0,
+        "No changes.",
+    );
+    let elsewhere = format!("http://localhost:{}", emulator.port);
+    assert_ends(
+        nb(&address, &billing, &["plan", "--management", &elsewhere]),
+        0,
+        "8 changes to make.",
+    );
+    assert_ends(
+        nb(&address, &payments, &["apply", "--prune"]),
+        1,
+        "conflict[claimed-command]",
+    );
+
+    let keyless = format!("sb://localhost:{};UseDevelopmentEmulator=true", double.port);
+    let step = "move Charge --from billing --to payments --entra-token entra.99999999999999";
+    assert_ends(
+        nb(&keyless, &payments, &Vec::from_iter(step.split(' '))),
+        0,
+        "+ claim    Shop:Charge -> payments",
+    );
+    assert_ends(nb(&address, &payments, &["plan"]), 0, "No changes.");
 }

@@ -6,6 +6,7 @@ pub mod fixture;
 pub mod log;
 pub mod proxy;
 pub mod rabbitmq;
+pub mod service_bus;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/wire.md")]

@@ -16,7 +16,7 @@ mod list;
 mod lock;
 #[cfg(feature = "resolver")]
 mod resolver;
-#[cfg(feature = "rabbitmq")]
+#[cfg(any(feature = "rabbitmq", feature = "servicebus"))]
 mod topology;
 mod verify;
 
@@ -60,7 +60,7 @@ commands! {
     Skip => resolver::skip,
     #[cfg(feature = "resolver")]
     Console => console,
-    #[cfg(feature = "rabbitmq")]
+    #[cfg(any(feature = "rabbitmq", feature = "servicebus"))]
     Topology => topology,
     Completions => completions,
 }

@@ -1,16 +1,18 @@
-use std::path::PathBuf;
+mod broker;
 
 use anyhow::Result;
-use nimbus_rabbitmq::{ProvisionError, RabbitMq};
+use nimbus_core::__tooling::provision::ProvisionError;
 
-use crate::{Exit, files, output::Output, source::CatalogSource};
+use crate::{Exit, output::Output, source::CatalogSource};
+use broker::Broker;
 
-/// Provision a RabbitMQ broker from the catalog, or move a command on it
+/// Provision RabbitMQ or Azure Service Bus from the catalog, or move a command on it
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   nb topology plan --broker amqp://guest:guest@localhost --management http://localhost:15672
   nb topology apply --broker amqp://guest:guest@localhost
+  NIMBUS_BROKER='Endpoint=sb://...' nb topology apply --prune
   nb topology move ChargePayment --from billing --to payments --broker amqp://guest:guest@localhost")]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -29,8 +31,8 @@ enum Step {
 
 #[derive(Debug, clap::Args)]
 struct Compare {
-    /// Also remove the bindings and claims that the catalog's endpoints no longer need
-    #[arg(long, requires = "management")]
+    /// Also remove the subscriptions and claims that the catalog's endpoints no longer need
+    #[arg(long)]
     prune: bool,
     /// Also declare the queues of external endpoints that have none, as MassTransit does by default
     #[arg(long)]
@@ -67,58 +69,6 @@ struct Common {
     broker: Broker,
     #[command(flatten)]
     source: CatalogSource,
-}
-
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Broker")]
-struct Broker {
-    /// amqp://USER:PASSWORD@HOST:PORT/VHOST, or amqps:// for TLS
-    #[arg(
-        long = "broker",
-        value_name = "URL",
-        env = "NIMBUS_BROKER",
-        hide_env_values = true
-    )]
-    url: String,
-    /// The management API, such as http://HOST:15672. Without it, bindings cannot be listed
-    #[arg(
-        long,
-        value_name = "URL",
-        env = "NIMBUS_MANAGEMENT",
-        hide_env_values = true
-    )]
-    management: Option<String>,
-    /// The endpoints have quorum queues
-    #[arg(long)]
-    quorum: bool,
-    /// Trust the authorities in this PEM file, in place of the system's
-    #[arg(long, value_name = "FILE")]
-    ca_certificate: Option<PathBuf>,
-    /// Present this PEM certificate to the broker
-    #[arg(long, value_name = "FILE", requires = "client_key")]
-    client_certificate: Option<PathBuf>,
-    /// That certificate's private key
-    #[arg(long, value_name = "FILE", requires = "client_certificate")]
-    client_key: Option<PathBuf>,
-}
-
-impl Broker {
-    fn transport(&self) -> Result<RabbitMq> {
-        let mut broker = RabbitMq::new(&self.url);
-        if let Some(url) = &self.management {
-            broker = broker.management(url);
-        }
-        if self.quorum {
-            broker = broker.quorum_queues();
-        }
-        if let Some(path) = &self.ca_certificate {
-            broker = broker.ca_certificate(files::read(path)?);
-        }
-        if let (Some(chain), Some(key)) = (&self.client_certificate, &self.client_key) {
-            broker = broker.client_certificate(files::read(chain)?, files::read(key)?);
-        }
-        Ok(broker)
-    }
 }
 
 pub(crate) fn run(Args { step }: Args) -> Result<Exit> {

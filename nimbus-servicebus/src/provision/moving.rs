@@ -1,0 +1,129 @@
+//! Moves a command from one endpoint to another, while its senders wait.
+
+use std::time::Duration;
+
+use nimbus_core::__tooling::provision::{Family, Mode, Move, Routes};
+use tokio::time::Instant;
+
+use super::live::{self, Claim};
+use super::step::{Run, Step};
+use super::survey::Survey;
+use crate::failure::Result;
+use crate::management::{Filter, Management};
+use crate::{Finding, Plan, ProvisionError, names};
+
+pub(super) async fn survey(
+    management: &Management,
+    whole: Routes<'_>,
+    task: &Move<'_>,
+) -> Result<(Plan, Vec<Step>)> {
+    let Move {
+        command, from, to, ..
+    } = task;
+    let claims = live::claims(management, &task.relatives(whole)).await?;
+    let held = claims.iter().filter(|(_, claim)| claim.is_of(from));
+    let held = held.map(|(command, _)| command.clone()).collect();
+    let Family {
+        commands,
+        held,
+        topology,
+    } = task.family(whole, held);
+    let backlog = live::backlog(management, from).await?;
+    let refusal = match claims.get(command) {
+        Some(claim) if !claim.is_of(from) && !claim.is_of(to) => Some(task.not_from(&claim.owner)),
+        None if backlog.is_none() => Some(task.unknown_source()),
+        _ => None,
+    };
+    if let Some(refusal) = refusal {
+        return Ok((Plan::new([], vec![refusal]), Vec::new()));
+    }
+
+    let mut survey = Survey::new(
+        management,
+        Routes {
+            topology: &topology,
+        },
+    )
+    .await?;
+    survey.endpoints(Some(from)).await?;
+    let stays = |command: &str| {
+        whole
+            .owner(command)
+            .is_some_and(|owner| owner.name == *from)
+    };
+    let leaves = |filter: &Filter| {
+        commands
+            .iter()
+            .any(|it| !stays(it) && survey.takes(filter, it))
+    };
+    let removals = survey.removals(from, leaves);
+    survey.steps.extend(removals);
+    for command in held.iter().filter(|it| whole.owner(it).is_none()) {
+        let (command, claim) = (command.clone(), claims[command].clone());
+        survey.steps.push(Step::Release { command, claim });
+    }
+    survey.second_consumers(true);
+
+    if task.mode == Mode::Prepare {
+        survey.steps.retain(|step| step.phase().is_groundwork());
+        for command in held.iter().filter(|it| !stays(it)) {
+            let next = whole.owner(command).map(|it| it.name.clone());
+            if next != claims[command].next {
+                let claim = Claim {
+                    next,
+                    ..claims[command].clone()
+                };
+                survey.steps.push(Step::Announce {
+                    command: command.clone(),
+                    claim,
+                });
+            }
+        }
+    } else if !must_drain(whole, task, &survey.steps) {
+        survey
+            .findings
+            .extend(task.not_drained(backlog.unwrap_or(0)));
+    }
+    Ok((survey.plan(), survey.steps))
+}
+
+/// Whether a command with session keys changes hands, and has to keep its order.
+pub(super) fn must_drain(routes: Routes<'_>, task: &Move<'_>, steps: &[Step]) -> bool {
+    let keyed = &routes.topology.keyed_topics;
+    let is_keyed =
+        |step: &Step| matches!(step, Step::Release { command, .. } if keyed.contains(command));
+    task.mode == Mode::Ordered && steps.iter().any(is_keyed)
+}
+
+/// With the senders paused, waits for a moment at which the old endpoint has nothing left.
+pub(super) async fn drain_and_move(
+    management: &Management,
+    run: &Run<'_>,
+    from: &str,
+) -> Result<(), ProvisionError> {
+    run.begin().await?;
+    // Senders give up after their whole timeout.
+    let deadline = Instant::now() + management.settings.patience();
+    let subscription = names::on_bus(&names::subscription(from));
+    loop {
+        // In the order in which a message passes them.
+        let unforwarded = live::backlog(management, &subscription).await?;
+        let waiting =
+            unforwarded.unwrap_or(0) + live::backlog(management, from).await?.unwrap_or(0);
+        if waiting == 0 {
+            return Ok(run.finish().await?);
+        }
+        if Instant::now() > deadline {
+            run.call_off().await?;
+            let message = format!(
+                "the queue `{from}` still holds messages ({waiting}), which newer ones of their key \
+                 would overtake. Move the command when `{from}` keeps up, or with `--unordered`"
+            );
+            return Err(ProvisionError::Conflicts(Plan::new(
+                [],
+                vec![Finding::conflict("not-ready", message)],
+            )));
+        }
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+}
