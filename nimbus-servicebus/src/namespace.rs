@@ -137,7 +137,7 @@ mod tests {
     use super::*;
 
     fn namespace(text: &str) -> Namespace {
-        parse(text).ok().expect(text).0
+        parse(text).expect(text).0
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The shop on RabbitMQ. This program starts itself once for each service, and then is the storefront.
+//! The shop on a broker. This program starts itself once for each service, and then is the storefront.
 
 mod service;
 mod storefront;
@@ -6,7 +6,9 @@ mod storefront;
 use std::env;
 use std::process::ExitCode;
 
-use nimbus_core::Result;
+use nimbus_core::{Bus, BusBuilder, Result};
+use nimbus_rabbitmq::RabbitMq;
+use nimbus_servicebus::ServiceBus;
 
 // One binary for brevity: each of its processes picks one of these.
 nimbus_core::hosts!(
@@ -15,8 +17,7 @@ nimbus_core::hosts!(
     shop_billing::Billing
 );
 
-const USAGE: &str =
-    "usage: shop-rabbitmq amqp://USER:PASSWORD@HOST:PORT/VHOST (or set NIMBUS_BROKER)";
+const USAGE: &str = "usage: shop-rabbitmq amqp://USER:PASSWORD@HOST:PORT/VHOST | Endpoint=sb://... (or set NIMBUS_BROKER)";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -26,6 +27,15 @@ async fn main() -> ExitCode {
             eprintln!("error: {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// Nothing else in the shop knows which broker it runs on.
+fn bus_on(broker: &str) -> BusBuilder {
+    if broker.contains("sb://") {
+        Bus::builder().transport(ServiceBus::new(broker))
+    } else {
+        Bus::builder().transport(RabbitMq::new(broker))
     }
 }
 

@@ -5,8 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::thread;
 
-use nimbus_core::{Bus, ConsumeContext, Next, Result};
-use nimbus_rabbitmq::RabbitMq;
+use nimbus_core::{ConsumeContext, Next, Result};
 
 pub const NAMES: [&str; 3] = ["ordering", "inventory", "billing"];
 
@@ -20,8 +19,7 @@ pub async fn run(name: &str, broker: &str) -> Result<()> {
     };
     // On a broker, an endpoint with session keys parks what it defers in a durable store.
     let store = env::var("NIMBUS_STORE").unwrap_or_else(|_| "sqlite://shop-rabbitmq.db".into());
-    let builder = Bus::builder()
-        .transport(RabbitMq::new(broker))
+    let builder = crate::bus_on(broker)
         .store(nimbus_resolver::connect(&store).await?)
         .middleware(print_delivery);
     let bus = host(builder).start().await?;

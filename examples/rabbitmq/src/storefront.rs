@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use nimbus_core::{Bus, Result, endpoint};
-use nimbus_rabbitmq::RabbitMq;
+use nimbus_core::{Result, endpoint};
 use shop_contracts::{OrderLine, OrderStatus, PlaceOrder, TrackOrder};
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -13,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 struct Storefront;
 
 pub async fn run(broker: &str) -> Result<()> {
-    let builder = Bus::builder().transport(RabbitMq::new(broker));
+    let builder = crate::bus_on(broker);
     let bus = builder.send_only::<Storefront>().start().await?;
 
     // The broker and the store remember earlier runs, so each run has an order of its own.

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use nimbus_core::catalog::Catalog;
 use nimbus_tests::rabbitmq::Node;
+use nimbus_tests::service_bus::Double;
 use shop_contracts as _;
 use tempfile::TempDir;
 
@@ -103,9 +104,19 @@ fn output_of(command: &mut Command) -> String {
 #[test]
 #[ignore = "needs RabbitMQ"]
 fn one_command_runs_the_shop_as_separate_processes_and_can_be_run_again() {
-    let (vhost, folder) = (Node::shared().vhost(), TempDir::new().unwrap());
+    run_twice(&Node::shared().vhost().url());
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn the_same_shop_runs_on_service_bus() {
+    run_twice(&Double::start().connection_string());
+}
+
+fn run_twice(broker: &str) {
+    let folder = TempDir::new().unwrap();
     for _ in 0..2 {
-        let mut shop = Shop::start(&vhost.url(), &folder);
+        let mut shop = Shop::start(broker, &folder);
         let mut ids = BTreeSet::from([shop.process.id().to_string()]);
         for name in ["ordering", "inventory", "billing"] {
             let line = shop.await_line(&format!("{name} is process "));

@@ -113,7 +113,7 @@ async fn wherever_a_move_is_cut_short_senders_are_told_and_a_second_run_complete
         holds(&double, "payments", json!(["moved"])).await;
         assert!(bodies(&double, "billing").is_empty());
     };
-    join_all([1, 2, 3, 4].map(|writes| cut_after(writes))).await;
+    join_all([1, 2, 3, 4].map(cut_after)).await;
 }
 
 #[tokio::test]
