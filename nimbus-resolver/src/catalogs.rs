@@ -1,14 +1,16 @@
 //! The catalogs that running services have left for the console.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use nimbus_core::Result;
 use nimbus_core::catalog::Catalog;
 use nimbus_core::store::StoreError;
 
-use crate::SqlStore;
 use crate::db::{Database, values};
 use crate::schema::lock::lock_endpoint;
 use crate::table::key::{escape, unescape};
+use crate::{SqlStore, replicas};
 
 /// The catalog of the process that last started these endpoints.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +40,34 @@ pub(crate) async fn register(
 }
 
 impl SqlStore {
+    /// Drops a retired endpoint's catalog, replicas and pause, unless a replica of it is alive. Its
+    /// records stay.
+    #[doc(hidden)]
+    pub async fn forget(&self, endpoint: &str) -> Result<bool, StoreError> {
+        let replicas = self.replicas().await?;
+        let own = Vec::from_iter(replicas.iter().filter(|each| each.endpoint == endpoint));
+        if own.iter().any(|replica| replica.is_alive) {
+            return Ok(false);
+        }
+        self.run(async {
+            let tables = match self.has_additions().await? {
+                true => &["catalogs", "pauses"][..],
+                false => &["catalogs"],
+            };
+            let mut tx = lock_endpoint(self.db(), endpoint).await?;
+            for table in tables {
+                let delete = format!("DELETE FROM {table} WHERE endpoint = $1");
+                tx.fetch(&delete, values![escape(endpoint)]).await?;
+            }
+            tx.commit().await?;
+            if !own.is_empty() {
+                replicas::forget(self.db(), endpoint, Duration::ZERO).await?;
+            }
+            Ok(true)
+        })
+        .await
+    }
+
     /// Each different catalog that is registered, by its first endpoint.
     #[doc(hidden)]
     pub async fn catalogs(&self) -> Result<Vec<Registration>, StoreError> {

@@ -27,6 +27,7 @@ mod catalogs;
 mod custody;
 mod db;
 mod error;
+mod outcomes;
 mod read;
 mod replicas;
 mod schema;
@@ -43,6 +44,7 @@ pub use store::{SqlStore, connect, open};
 pub mod operator {
     pub use crate::catalogs::Registration;
     pub use crate::custody::{OpenHandoff, Pause};
+    pub use crate::outcomes::Hour;
     pub use crate::read::errors::ErrorFilter;
     pub use crate::read::kinds::ErrorKind;
     pub use crate::read::overview::{BlockedSession, EndpointCounts, FailureGroup, Oldest};

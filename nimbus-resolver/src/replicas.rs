@@ -88,10 +88,15 @@ pub(crate) async fn alive_among(
 }
 
 pub(crate) async fn prune(db: &dyn Database, endpoint: &str) -> Result<()> {
+    forget(db, endpoint, MEMORY).await
+}
+
+/// Drops the endpoint's replicas that have not been alive for this long.
+pub(crate) async fn forget(db: &dyn Database, endpoint: &str, after: Duration) -> Result<()> {
     let mut tx = db.begin(Access::Lease).await?;
     let now = tx.dialect.now();
-    let old = format!("DELETE FROM replicas WHERE endpoint = $1 AND alive_until < {now} - $2");
-    let memory = i64::try_from(MEMORY.as_nanos())?;
+    let old = format!("DELETE FROM replicas WHERE endpoint = $1 AND alive_until <= {now} - $2");
+    let memory = i64::try_from(after.as_nanos())?;
     tx.fetch(&old, values![escape(endpoint), memory]).await?;
     tx.commit().await
 }

@@ -243,6 +243,7 @@ impl Store for SqlStore {
                 }
                 if self.known_secret().is_some() {
                     replicas::prune(self.db(), &endpoint).await?;
+                    write::prune::prune_additions(self.db(), &endpoint, now).await?;
                 }
             }
             Ok(())

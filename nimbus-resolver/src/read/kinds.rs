@@ -10,8 +10,11 @@ use nimbus_core::store::Status;
 
 use crate::table::key::digest;
 
-/// A word with more values than this tells records apart, not errors.
-const MOST_VALUES: usize = 10;
+/// A word with this many values tells errors apart, however few records have each.
+const FEW_VALUES: usize = 10;
+/// So does one with up to this many, if they repeat as codes do.
+const MOST_CODES: usize = 40;
+const RECORDS_PER_CODE: usize = 3;
 
 /// Records with one status and one error.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,51 +30,90 @@ pub struct ErrorKind {
     pub count: u64,
 }
 
+/// A record's position, and the words of its error, each with the character that ends it.
+type Worded<'a> = (usize, Vec<&'a str>);
+
 /// The kinds, the largest first, each with the positions of its records.
 pub(super) fn sort<'a>(
     records: impl Iterator<Item = (Status, &'a str)>,
 ) -> Vec<(ErrorKind, Vec<usize>)> {
-    let mut by_shape = BTreeMap::<_, Vec<_>>::new();
+    let mut by_shape = BTreeMap::<_, Vec<Worded>>::new();
     for (position, (status, error)) in records.enumerate() {
-        let words = Vec::from_iter(error.split_whitespace());
+        let words = Vec::from_iter(error.trim().split_inclusive(ends_word));
         (by_shape.entry((status, words.len())).or_default()).push((position, words));
     }
+    let mut unsorted = Vec::from_iter(
+        by_shape
+            .into_iter()
+            .rev()
+            .map(|((status, _), all)| (status, all)),
+    );
     let mut kinds = Vec::new();
-    for ((status, length), records) in &by_shape {
-        let has_few_values = |&place: &usize| {
-            let mut values = HashSet::new();
-            records.iter().all(|(_, words)| {
-                values.insert(words[place]);
-                values.len() <= MOST_VALUES
-            })
-        };
-        let mut telling = Vec::from_iter((0..*length).filter(has_few_values));
-        // Errors that differ in most of their words are different errors.
-        if telling.len() * 2 < *length {
-            telling = Vec::from_iter(0..*length);
+    while let Some((status, records)) = unsorted.pop() {
+        let telling = telling_places(&records);
+        if telling.is_empty() {
+            kinds.push(describe(status, &records));
+            continue;
         }
-        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        // Each part is looked at again: where one error has an id, another may have its code.
+        let mut parts = BTreeMap::<_, Vec<_>>::new();
         for record in records {
             let key = Vec::from_iter(telling.iter().map(|&place| record.1[place]));
-            alike.entry(key).or_default().push(record);
+            parts.entry(key).or_default().push(record);
         }
-        for members in alike.into_values() {
-            let shared = members[0].1.iter().enumerate().map(|(place, &word)| {
-                let everywhere = members.iter().all(|(_, words)| words[place] == word);
-                if everywhere { word } else { "*" }
-            });
-            let error = Vec::from_iter(shared).join(" ");
-            let kind = ErrorKind {
-                id: digest(&[status.as_str(), &error]),
-                status: *status,
-                error,
-                count: members.len() as u64,
-            };
-            kinds.push((kind, members.iter().map(|member| member.0).collect()));
-        }
+        unsorted.extend(parts.into_values().rev().map(|part| (status, part)));
     }
     kinds.sort_by_key(|(kind, _)| Reverse(kind.count));
     kinds
+}
+
+fn ends_word(character: char) -> bool {
+    !character.is_alphanumeric() && !"-_.@'".contains(character)
+}
+
+/// The places of the words by which these records are of different kinds; none if they are of one.
+fn telling_places(records: &[Worded]) -> Vec<usize> {
+    let most = (records.len() / RECORDS_PER_CODE).clamp(FEW_VALUES, MOST_CODES);
+    let (mut few, mut many, mut shared) = (Vec::new(), Vec::new(), 0);
+    for (place, first) in records[0].1.iter().enumerate() {
+        let mut values = HashSet::new();
+        let has_many = records
+            .iter()
+            .any(|(_, words)| values.insert(words[place]) && values.len() > most);
+        match values.len() {
+            _ if has_many => many.push(place),
+            1 => shared += usize::from(first.contains(char::is_alphanumeric)),
+            _ => few.push(place),
+        }
+    }
+    // Errors that differ in most of their words are different errors.
+    if few.is_empty() && many.len() > shared {
+        many
+    } else {
+        few
+    }
+}
+
+fn describe(status: Status, records: &[Worded]) -> (ErrorKind, Vec<usize>) {
+    let mut error = String::new();
+    for (place, &word) in records[0].1.iter().enumerate() {
+        if records.iter().all(|(_, words)| words[place] == word) {
+            error += word;
+        } else {
+            error.extend(
+                ['*']
+                    .into_iter()
+                    .chain(word.chars().last().filter(|&c| ends_word(c))),
+            );
+        }
+    }
+    let kind = ErrorKind {
+        id: digest(&[status.as_str(), &error]),
+        status,
+        error,
+        count: records.len() as u64,
+    };
+    (kind, records.iter().map(|record| record.0).collect())
 }
 
 #[cfg(test)]
@@ -94,8 +136,8 @@ mod tests {
         assert_eq!(
             kinds((0..41).map(|n| format!("order A-{n}: HTTP {}", code(n)))),
             [
-                "25 order * HTTP 402",
-                "15 order * HTTP 503",
+                "25 order *: HTTP 402",
+                "15 order *: HTTP 503",
                 "1 order A-0: HTTP 500"
             ]
         );
@@ -108,6 +150,20 @@ mod tests {
             kinds(names.chain(["the gateway timed out".to_owned()])),
             ["26 * card was declined", "1 the gateway timed out"]
         );
+    }
+
+    #[test]
+    fn a_code_is_seen_wherever_it_hides() {
+        let json = |n| format!(r#"said {{"code":{},"id":"A-{n}"}}"#, 402 + n % 2);
+        let expected = [402, 403].map(|code| format!(r#"20 said {{"code":{code},"id":"*"}}"#));
+        assert_eq!(kinds((0..40).map(json)), expected);
+
+        let orders = (0..40).map(|n| format!("order A-{n} was declined"));
+        let codes = [402, 503].map(|code| format!("HTTP {code} from upstream"));
+        assert_eq!(kinds(orders.chain(codes)).len(), 3);
+
+        let many = (0..300).map(|n| format!("order A-{n}: HTTP {}", 400 + n % 15));
+        assert_eq!(kinds(many).len(), 15);
     }
 
     #[test]

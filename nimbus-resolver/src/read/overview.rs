@@ -24,6 +24,8 @@ pub struct EndpointCounts {
     pub statuses: BTreeMap<Status, u64>,
     /// How many of its records block a session.
     pub blocked_sessions: u64,
+    /// Whether a service has left its catalog.
+    pub is_registered: bool,
 }
 
 /// The first of an endpoint's records with one status.
@@ -81,7 +83,8 @@ impl SqlStore {
                 counts.endpoint = name;
                 match row.maybe_text(1)? {
                     Some(status) => drop(counts.statuses.insert(status.parse()?, row.count(2)?)),
-                    None => counts.blocked_sessions += row.count(2)?,
+                    None if row.count(2)? == 0 => counts.is_registered = true,
+                    None => counts.blocked_sessions = row.count(2)?,
                 }
             }
             Ok(endpoints.into_values().collect())

@@ -3,6 +3,7 @@
 pub(crate) mod bulk;
 pub(crate) mod claim;
 pub(crate) mod custody;
+mod edit;
 pub(crate) mod prune;
 mod save;
 mod sweep;
@@ -79,6 +80,21 @@ pub(crate) async fn act(
     wanted: impl Fn(usize, &Entry) -> bool,
 ) -> Result<u64> {
     let mut set = WorkingSet::lock(store, endpoint, false).await?;
+    let (acted, is_unsettled) = act_in(&mut set, message_ids, action, wanted).await?;
+    set.commit().await?;
+    if is_unsettled {
+        sweep::finish(store, endpoint).await?;
+    }
+    Ok(acted)
+}
+
+/// Gives how many it changed, and whether it leaves a session to be swept.
+async fn act_in(
+    set: &mut WorkingSet<'_>,
+    message_ids: &[&str],
+    action: &Action,
+    wanted: impl Fn(usize, &Entry) -> bool,
+) -> Result<(u64, bool)> {
     set.load(message_ids.iter().copied()).await?;
     let blockers = set.ledger.entries().filter(|entry| entry.state.blocks);
     let blocked = Vec::from_iter(blockers.filter_map(Entry::session).cloned());
@@ -90,11 +106,7 @@ pub(crate) async fn act(
             acted += u64::from(set.ledger.act(id, action).is_some());
         }
     }
-    set.commit().await?;
-    if is_unsettled {
-        sweep::finish(store, endpoint).await?;
-    }
-    Ok(acted)
+    Ok((acted, is_unsettled))
 }
 
 pub(crate) async fn end_handoff(

@@ -6,6 +6,7 @@ use nimbus_core::Result;
 use nimbus_core::store::Status;
 
 use crate::db::{Access, Database, Transaction, values};
+use crate::outcomes;
 use crate::schema::lock::lock_endpoint;
 use crate::table::key::escape;
 use crate::table::{BLOCK, nanos};
@@ -54,6 +55,21 @@ pub(crate) async fn prune(db: &dyn Database, endpoint: &str, cutoff: SystemTime)
          )"
     );
     tx.fetch(&empty, values![&*name, cutoff]).await?;
+    tx.commit().await
+}
+
+/// Drops the endpoint's old outcomes, and the edits of records that are gone, whichever program
+/// pruned those.
+pub(crate) async fn prune_additions(
+    db: &dyn Database,
+    endpoint: &str,
+    now: SystemTime,
+) -> Result<()> {
+    let mut tx = lock_endpoint(db, endpoint).await?;
+    outcomes::prune(&mut tx, endpoint, now).await?;
+    let orphans =
+        "DELETE FROM edits WHERE NOT EXISTS (SELECT 1 FROM messages m WHERE m.id = edits.id)";
+    tx.fetch(orphans, values![]).await?;
     tx.commit().await
 }
 

@@ -9,6 +9,7 @@ use nimbus_core::Result;
 use nimbus_core::store::Status;
 
 use crate::db::{Transaction, Value, values};
+use crate::outcomes::Tally;
 use crate::table::key::{digest, escape, key};
 use crate::table::{self, BLOCK, FIXED, LEASED_HEAD, PARKED, STATE};
 
@@ -47,6 +48,7 @@ pub(super) struct Changes<'a> {
     pub(super) lanes: BTreeSet<String>,
     opened_handoffs: Vec<Vec<Value>>,
     ended_handoffs: Vec<Vec<Value>>,
+    outcomes: Tally,
 }
 
 struct Stream {
@@ -106,6 +108,10 @@ impl<'a> Changes<'a> {
             id: digest(&[self.endpoint, &arrival.message_type]),
             gains: BTreeMap::new(),
         });
+        if self.scope != Scope::Original {
+            let status = before.map(|before| before.state.status);
+            self.outcomes.note(status, state.status, state.updated_at);
+        }
         let group = table::failure_group(&stream.id, state);
         let old = before.map(|before| (&before.state, &before.failure_group, -1));
         for (state, group, gain) in old.into_iter().chain([(state, &group, 1)]) {
@@ -146,6 +152,7 @@ impl<'a> Changes<'a> {
         (tx.write(&format!("{STATE}, id"), &self.updates, &update)).await?;
 
         self.save_counts(tx).await?;
+        self.outcomes.save(tx, self.endpoint).await?;
         self.save_failure_groups(tx).await?;
         self.save_spans(tx).await?;
         self.save_heads(tx).await

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nimbus_core::catalog::{Catalog, EndpointEntry};
-use nimbus_core::store::{ActionKind, Change, Claim, Query, Status, Store, Summary};
+use nimbus_core::store::{Action, ActionKind, Change, Claim, Query, Status, Store, Summary};
 use nimbus_resolver::{connect, operator::ErrorFilter};
 
 use crate::support::{Database, Kind, admit, at, complete, fail, on_both, state};
@@ -122,6 +122,35 @@ async fn failures_are_found_by_a_part_of_their_error(kind: Kind) {
     let oldest = store.oldest().await.unwrap();
     let statuses = Vec::from_iter(oldest.iter().map(|each| each.status));
     assert_eq!(statuses, [Status::Deferred, Status::Failed]);
+}
+
+on_both!(outcomes_are_counted_once_in_their_hour);
+async fn outcomes_are_counted_once_in_their_hour(kind: Kind) {
+    let (store, _database) = Database::new(kind).into_store().await;
+    let changes = [admit("a"), admit("b"), complete("a"), fail("b", "no")];
+    // As after a commit that got no answer.
+    for _ in 0..2 {
+        store.apply("billing", &changes).await.unwrap();
+    }
+    let seen = store.record("billing", "b").await.unwrap().unwrap();
+    assert!(store.edit(&seen, b"mended", "ada", at(5)).await.unwrap());
+    store.apply("billing", &[fail("b", "no")]).await.unwrap();
+    assert!(!store.edit(&seen, b"too late", "bob", at(6)).await.unwrap());
+    let skip = Action::new(ActionKind::Skip, "ada", at(3600));
+    assert!(store.act("billing", "b", &skip).await.unwrap());
+
+    let state = async || {
+        let hours = store.hours(2, at(3600)).await.unwrap();
+        let hours = Vec::from_iter(hours.iter().map(|h| [h.completed, h.failed, h.skipped]));
+        (hours, store.edits(seen.summary.sequence).await.unwrap())
+    };
+    store.prune(at(7200)).await.unwrap();
+    assert_eq!(
+        state().await,
+        (vec![[1, 2, 0], [0, 0, 1]], vec![(0, seen.bytes.clone())])
+    );
+    store.prune(at(30 * 86_400)).await.unwrap();
+    assert_eq!(state().await, (vec![[0; 3]; 2], vec![]));
 }
 
 on_both!(a_bulk_skip_releases_nothing_that_it_is_to_skip);

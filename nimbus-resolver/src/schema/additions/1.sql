@@ -42,3 +42,21 @@ CREATE TABLE timers (
 );
 CREATE INDEX timers_by_due ON timers (sender, due, sequence);
 CREATE INDEX timers_held ON timers (sender, held_until) WHERE held_until IS NOT NULL;
+
+-- How many messages reached each final status in each hour since 1970, for the last two days.
+CREATE TABLE outcomes (
+    endpoint {key} NOT NULL,
+    hour BIGINT NOT NULL,
+    status {key} NOT NULL,
+    total BIGINT NOT NULL,
+    PRIMARY KEY (endpoint, hour, status)
+);
+
+-- The bytes that a message had before an operator changed them. To the history an edit is a
+-- resubmit, which every program can read; this names it by its position among the actions.
+CREATE TABLE edits (
+    id BIGINT NOT NULL,
+    action BIGINT NOT NULL,
+    replaced {blob} NOT NULL,
+    PRIMARY KEY (id, action)
+);
