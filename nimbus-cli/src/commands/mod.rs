@@ -59,6 +59,20 @@ commands! {
     #[cfg(feature = "resolver")]
     Skip => resolver::skip,
     #[cfg(feature = "resolver")]
+    Edit => resolver::edit,
+    #[cfg(feature = "resolver")]
+    Services => resolver::services,
+    #[cfg(feature = "resolver")]
+    Pause => resolver::services::pause,
+    #[cfg(feature = "resolver")]
+    Resume => resolver::services::resume,
+    #[cfg(feature = "resolver")]
+    Forget => resolver::services::forget,
+    #[cfg(feature = "resolver")]
+    Scheduled => resolver::scheduled,
+    #[cfg(feature = "resolver")]
+    Handoffs => resolver::handoffs,
+    #[cfg(feature = "resolver")]
     Console => console,
     #[cfg(any(feature = "rabbitmq", feature = "servicebus"))]
     Topology => topology,

@@ -64,7 +64,7 @@ fn without_signing_in_nothing_is_shown_or_done() {
     for cookie in [String::new(), format!("{name}="), format!("{name}={TOKEN}")] {
         console.cookie = cookie;
         let urls = "/ /messages /messages/1 /messages/1/bytes /failures /sessions /catalog \
-                    /catalog/contract /find?q=A-1 /confirm?all=yes&action=skip /nowhere";
+                    /services /waiting /ask /messages/1/edit /catalog/contract /find?q=A-1 /confirm?all=yes&action=skip /nowhere";
         for url in urls.split(' ') {
             console.get(url).is(401).says(&["Sign in"]).lacks("shop.db");
         }

@@ -1,76 +1,25 @@
 //! The console as an operator uses it: in Chromium, beside a running service.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, mpsc};
-
 use nimbus_core::store::Change;
-use nimbus_core::{Bus, Result, Retry, command, consumes, endpoint};
 use serde_json::json;
-use tokio::sync::oneshot;
 
-use crate::shop::{Shop, arrival, block_on, failure};
-use crate::support::{Console, webdriver::Browser};
+use crate::service::{Service, charged, mend_card};
+use crate::shop::{Shop, arrival, failure};
+use crate::support::{Console, wait_until, webdriver::Browser};
 
 const MARKUP: &str = "</pre><script>window.ran = 1</script><img src=x onerror='window.ran = 1'>";
-
-static CARD_WORKS: AtomicBool = AtomicBool::new(false);
-static CHARGED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
-
-#[command(namespace = "Shop")]
-struct ChargePayment {
-    #[session_key]
-    order_id: String,
-    instalment: u32,
-    note: String,
-}
-
-#[endpoint(produces(ChargePayment))]
-struct Billing;
-
-#[consumes(ChargePayment)]
-async fn charge(payment: ChargePayment) -> Result<()> {
-    if !CARD_WORKS.load(Ordering::SeqCst) {
-        return Err(format!("declined: {}", payment.note).into());
-    }
-    CHARGED.lock().unwrap().push(payment.instalment);
-    Ok(())
-}
-
-/// Runs a bus with one blocked order, until the sender is dropped.
-fn service(url: String) -> oneshot::Sender<()> {
-    let ((started, has_started), (stop, stopped)) = (mpsc::channel(), oneshot::channel());
-    let run = async move || -> Result<()> {
-        let store = nimbus_resolver::connect(url).await?;
-        let bus = Bus::builder()
-            .store(store)
-            .retry(Retry::none())
-            .start()
-            .await?;
-        for instalment in [1, 2] {
-            let (order_id, note) = ("A-1".to_owned(), MARKUP.to_owned());
-            bus.send(ChargePayment {
-                order_id,
-                instalment,
-                note,
-            })
-            .await?;
-        }
-        bus.idle().await;
-        started.send(())?;
-        let _ = stopped.await;
-        bus.shutdown().await?;
-        Ok(())
-    };
-    std::thread::spawn(move || block_on(run()).unwrap());
-    has_started.recv().unwrap();
-    stop
-}
 
 #[test]
 #[ignore = "needs Chromium and chromedriver"]
 fn an_operator_finds_a_failed_command_and_resubmits_it() {
     let shop = Shop::empty();
-    let _service = service(shop.url.clone());
+    let service = Service::start(&shop);
+    for instalment in [1, 2] {
+        service.charge("A-1", instalment, Some(MARKUP));
+    }
+    wait_until("the order is blocked", || {
+        shop.statuses() == ["Deferred", "Failed"]
+    });
     let token = "a token for this test";
     let console = Console::start(
         shop.command("console --port 0")
@@ -98,7 +47,7 @@ fn an_operator_finds_a_failed_command_and_resubmits_it() {
         json!([0, null])
     );
 
-    CARD_WORKS.store(true, Ordering::SeqCst);
+    mend_card("A-1");
     browser.click("//button[.='Resubmit']");
     browser.sees("#report", "Resubmitted 1 message.");
     browser.sees("#status", "Completed");
@@ -107,10 +56,10 @@ fn an_operator_finds_a_failed_command_and_resubmits_it() {
     assert_eq!(browser.eval("location.search"), "");
     browser.click("//nav/a[.='Overview']");
     browser.sees("#tiles a:last-child strong", "2");
-    assert_eq!(*CHARGED.lock().unwrap(), [1, 2]);
+    assert_eq!(charged("A-1"), [1, 2]);
 
     browser.click("//nav/a[.='Catalog']");
-    browser.sees("#contracts", "console::browser::charge");
+    browser.sees("#contracts", "console::service::charge");
     assert_eq!(browser.complaints(), [""; 0]);
 }
 

@@ -1,6 +1,8 @@
 //! The catalog, from the store and from an export.
 
-use nimbus_core::catalog::{Catalog, ConsumerEntry, EndpointEntry, Location, MessageEntry, Schema};
+use nimbus_core::catalog::{
+    Catalog, ConsumerEntry, EndpointEntry, HostEntry, Location, MessageEntry, ProgramEntry, Schema,
+};
 use nimbus_core::store::Store;
 use serde_json::json;
 
@@ -49,7 +51,9 @@ pub(crate) fn register(shop: &Shop, endpoint: &str, catalog: &Catalog) {
 #[test]
 fn the_services_catalogs_are_drawn_as_one() {
     let shop = Shop::empty();
-    register(&shop, "billing", &billing(10));
+    let program =
+        ProgramEntry::new("back-office").hosting(HostEntry::linking("billing", &billing(10)));
+    register(&shop, "billing", &billing(10).with_program(program));
     // It links billing's handler too, from another commit.
     let mut both = storefront();
     both.merge(billing(14));
@@ -57,8 +61,8 @@ fn the_services_catalogs_are_drawn_as_one() {
     let console = Console::on(&shop);
     let page = console.page("/catalog").lacks("multiple-consumers").says(&[
         "2 endpoints, 1 command and 1 event",
-        "Charge command billing billing::charge storefront",
-        "Charged event None billing billing::charge",
+        "Charge command billing in back-office billing::charge storefront",
+        "Charged event None billing in back-office billing::charge",
         "Map of services",
         "billing storefront 1",
     ]);
@@ -103,6 +107,7 @@ fn the_services_catalogs_are_drawn_as_one() {
         "Owner billing",
     ]);
     console.get("/catalog/contract?urn=other").is(404);
+    console.page("/services").says(&["billing in back-office"]);
 }
 
 #[test]

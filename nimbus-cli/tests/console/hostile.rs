@@ -101,7 +101,8 @@ fn markup_and_control_characters_are_text_on_every_page() {
     let console = Console::on(&shop);
     assert_eq!(
         Vec::from_iter(crawl(&console)).join(" "),
-        "/ /catalog /catalog/contract /confirm /failures /messages /messages/1 /messages/2 /sessions"
+        "/ /ask /catalog /catalog/contract /confirm /failures /messages /messages/1 \
+         /messages/1/edit /messages/2 /services /sessions /waiting"
     );
     console
         .page("/messages/1")

@@ -28,7 +28,7 @@ fn a_bulk_action_takes_only_what_the_operator_saw_and_chose() {
 
     browser.click("//div[contains(., 'HTTP')]/div/a[.='Skip all…']");
     browser.sees("#errors .row:nth-of-type(1)", "25 ×");
-    browser.sees("#errors .row:nth-of-type(2)", "order * HTTP 503");
+    browser.sees("#errors .row:nth-of-type(2)", "order *: HTTP 503");
     browser.click("//div[contains(., 'HTTP 402')]/div/a[.='Skip only these…']");
     browser.click("//button[.='Skip 25 messages']");
     browser.sees("#report", "Skipped 25 messages.");
@@ -173,6 +173,9 @@ fn the_picker_and_the_navigation_work_by_keyboard_and_on_a_phone() {
         "/messages",
         "/messages/1",
         "/catalog",
+        "/services",
+        "/waiting",
+        "/messages/1/edit",
     ] {
         browser.open(&format!("http://{}{path}", console.address));
         let widths = format!("[{overflowing}, document.documentElement.scrollWidth]");

@@ -9,10 +9,12 @@ mod catalog;
 mod hostile;
 mod incident;
 mod monitoring;
+mod operations;
 mod pages;
 #[allow(dead_code, unreachable_pub)]
 #[path = "../../../tests/src/postgres.rs"]
 mod postgres;
+mod service;
 #[allow(dead_code)]
 #[path = "../resolver/shop.rs"]
 mod shop;

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use nimbus_core::store::Change;
 
 use crate::access::{TOKEN, locked};
+use crate::service::Service;
 use crate::shop::{Shop, arrival, failure};
 use crate::support::{Console, MANUAL};
 
@@ -70,6 +71,7 @@ fn a_scraper_bears_the_token_and_can_do_nothing_else_with_it() {
 #[ignore = "needs promtool"]
 fn prometheus_accepts_the_metrics_and_the_manuals_rules_fire() {
     let shop = Shop::new();
+    drop(Service::start(&shop));
     let odd = [
         Change::Admit(arrival("x", "Ping", "C-1", 0)),
         failure("x", "no"),
@@ -99,10 +101,7 @@ fn prometheus_accepts_the_metrics_and_the_manuals_rules_fire() {
     std::fs::write(path("rules.yml"), rules.split_once("```").unwrap().0).unwrap();
     promtool("check rules rules.yml");
 
-    // An hour of what the console gives, first with a stuck message and then with no store.
-    let mut stuck = arrival("stuck", "Ping", "C-2", 0);
-    stuck.received_at = SystemTime::now() - Duration::from_hours(1);
-    shop.apply("audit", &[Change::Admit(stuck)]);
+    // An hour of what the console gives with a service that has stopped, and with no store.
     let metrics = Console::on(&shop).page("/metrics");
     let case = |metrics: &str, firing: &[(&str, u32)]| {
         let samples = metrics.lines().filter(|line| !line.starts_with('#'));
@@ -124,7 +123,7 @@ fn prometheus_accepts_the_metrics_and_the_manuals_rules_fire() {
         })
     };
     let tests = serde_json::json!({ "rule_files": ["rules.yml"], "tests": [
-        case(metrics.html(), &[("NimbusSessionBlocked", 2), ("NimbusWorkStuck", 1)]),
+        case(metrics.html(), &[("NimbusSessionBlocked", 2), ("NimbusEndpointDown", 1)]),
         case("nimbus_store_up 0", &[("NimbusStoreDown", 1)]),
         case("nimbus_store_up 1", &[]),
     ] });

@@ -30,7 +30,7 @@ fn the_overview_puts_what_needs_attention_first() {
         "1 waiting card declined",
         "2 × no stock for item *",
         "1 × card declined",
-        "shipping 2 2 0 0 0 0 0 0 billing 1 1 0 0 1 0 1 0",
+        "shipping Unknown 2 2 0 0 0 0 0 0 billing Unknown 1 1 0 0 1 0 1 0",
     ]);
 }
 
@@ -161,6 +161,8 @@ fn an_empty_store_says_so() {
         ("/failures", "No failures"),
         ("/sessions", "No blocked sessions"),
         ("/catalog", "No catalog yet"),
+        ("/services", "No service has used this store yet"),
+        ("/waiting", "There are none"),
     ] {
         console.page(url).says(&[text]);
         assert_in_manual(&format!("| `{url}` |"));

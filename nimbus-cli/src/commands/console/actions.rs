@@ -4,7 +4,7 @@
 use std::time::{Duration, SystemTime};
 
 use axum::{Extension, response::Redirect};
-use nimbus_core::store::{ActionKind, StoreError};
+use nimbus_core::store::{ActionKind, StoreError, Summary};
 use tokio::{
     sync::watch::Sender,
     time::{sleep, timeout},
@@ -14,10 +14,12 @@ use super::{
     params::Params,
     problem::Problem,
     receipts::{DONE, Progress, Report},
+    request,
     state::{Visit, Visiting},
     target::{Target, Verb},
     view::{messages, text::counted},
 };
+use crate::commands::resolver::operation::Operation;
 
 /// After this the operator gets a page, which says that the action goes on.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -32,7 +34,7 @@ pub(super) async fn act(Extension(visit): Visiting) -> Result<Redirect, Problem>
     if let Some(progress) = sender {
         // A task of its own finishes even if the browser leaves.
         tokio::spawn(async move {
-            progress.send_replace(match resubmit_or_skip(&visit, &progress).await {
+            progress.send_replace(match carry_out(&visit, &progress).await {
                 Ok(report) => Progress::Done(report),
                 Err(Problem::StoreDown(cause)) => Progress::NotDone(cause),
                 Err(problem) => Progress::Refused(problem),
@@ -50,6 +52,45 @@ pub(super) async fn act(Extension(visit): Visiting) -> Result<Redirect, Problem>
     Ok(Redirect::to(&back.url(path)))
 }
 
+async fn carry_out(visit: &Visit, progress: &Sender<Progress>) -> Result<Report, Problem> {
+    let (store, back) = (visit.console.store()?, visit.params.back());
+    let Some(operation) = request::operation(store, &visit.params).await? else {
+        return resubmit_or_skip(visit, progress).await;
+    };
+    if let Some(why) = operation.refusal(store).await? {
+        return Err(Problem::Refused(why, back.to_owned()));
+    }
+    let (by, at) = (visit.operator.signature(), SystemTime::now());
+    let mut text = operation.report();
+    match operation.apply(store, &by, at).await {
+        Ok(true) => {}
+        Ok(false) => return Err(Problem::stale(back)),
+        Err(error) => {
+            if !find_out(progress, &error, || operation.has_happened(store, &by, at)).await {
+                return Err(error.into());
+            }
+            // Neither a cancelled message nor a sent one leaves a trace in the schedule.
+            if matches!(operation, Operation::Cancel(_)) {
+                text = "The message is no longer scheduled: it was cancelled, unless it came due while the store was down.".to_owned();
+            }
+        }
+    }
+    if matches!(operation, Operation::Forget(_)) {
+        visit.console.catalogs.expire().await;
+    }
+    let links = match &operation {
+        Operation::EndHandoff(record, _) | Operation::Edit(record, _) => {
+            vec![link(&record.summary)]
+        }
+        _ => Vec::new(),
+    };
+    Ok(Report { text, links })
+}
+
+fn link(message: &Summary) -> (String, String) {
+    (messages::title(message), messages::url(message))
+}
+
 async fn resubmit_or_skip(visit: &Visit, progress: &Sender<Progress>) -> Result<Report, Problem> {
     let (store, form) = (visit.console.store()?, &visit.params);
     let verb = Verb::of(form)?;
@@ -58,7 +99,7 @@ async fn resubmit_or_skip(visit: &Visit, progress: &Sender<Progress>) -> Result<
     // Picks name each message as it was seen. A search could find others by now.
     let is_as_seen =
         form.get("all").is_none() || form.get("seen") == Some(&selection.fingerprint());
-    let stale = || Problem::Stale(form.back().to_owned());
+    let stale = || Problem::stale(form.back());
     if selection.count() == 0 || !is_as_seen {
         return Err(stale());
     }
@@ -80,13 +121,10 @@ async fn resubmit_or_skip(visit: &Visit, progress: &Sender<Progress>) -> Result<
         text += &format!(" Left {} {why_left}.", counted(left, "message"));
     }
     if verb.kind == ActionKind::Resubmit {
-        text += " A running service starts within a second; a stopped one, when it starts.";
+        text += " A running service starts within a second; a stopped or paused one, when it runs again.";
     }
-    let links = (linked.iter()).map(|message| (messages::title(message), messages::url(message)));
-    Ok(Report {
-        text,
-        links: links.collect(),
-    })
+    let links = linked.iter().map(link).collect();
+    Ok(Report { text, links })
 }
 
 /// A write that failed may have been committed. This asks the store until it can tell.

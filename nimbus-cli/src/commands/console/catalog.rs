@@ -46,6 +46,13 @@ impl Catalogs {
         Ok(Self::Files(Arc::new(system)))
     }
 
+    /// Makes the next page read the store's catalogs again.
+    pub(super) async fn expire(&self) {
+        if let Self::Store(cached) = self {
+            *cached.lock().await = None;
+        }
+    }
+
     pub(super) async fn system(&self, store: Option<&SqlStore>) -> Result<Arc<System>, Problem> {
         let mut cached = match self {
             Self::Files(system) => return Ok(system.clone()),

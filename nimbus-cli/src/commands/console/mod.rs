@@ -14,6 +14,7 @@ mod pages;
 mod params;
 mod problem;
 mod receipts;
+mod request;
 mod server;
 mod state;
 mod target;

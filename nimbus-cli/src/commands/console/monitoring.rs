@@ -1,6 +1,9 @@
 //! `/metrics` and `/health`, which programs read.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use axum::{
     extract::State,
@@ -12,6 +15,7 @@ use nimbus_resolver::SqlStore;
 use tokio::time::timeout;
 
 use super::state::Console;
+use crate::commands::resolver::service::Service;
 
 /// Less than the 10 s after which Prometheus gives up a scrape.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -47,36 +51,61 @@ pub(super) async fn metrics(State(console): State<Arc<Console>>, headers: Header
     ([(header::CONTENT_TYPE, kind)], text).into_response()
 }
 
-/// Every endpoint has every series, so that a rule sees 0 and not a gap.
+/// A count that is 0 is given too, so that a rule sees that and not a gap.
 async fn read(store: &SqlStore) -> Result<String, StoreError> {
-    let (endpoints, oldest) = (store.counts().await?, store.oldest().await?);
-    let (mut blocked, mut counts, mut ages) = (Vec::new(), Vec::new(), Vec::new());
-    for each in &endpoints {
-        let endpoint = label("endpoint", &each.endpoint);
-        blocked.push((endpoint.clone(), each.blocked_sessions));
+    let services = Service::all(store).await?;
+    let age = |time: Option<&SystemTime>| {
+        time.and_then(|time| time.elapsed().ok())
+            .unwrap_or_default()
+            .as_secs()
+    };
+    let by_endpoint = |name, help, value: fn(&Service) -> Option<u64>| {
+        let samples = services
+            .iter()
+            .filter_map(|each| Some((label("endpoint", each.name()), value(each)?)));
+        gauge(name, help, samples)
+    };
+    let (mut counts, mut ages) = (Vec::new(), Vec::new());
+    for service in &services {
         for &status in Status::ALL {
-            let labels = format!("{endpoint},{}", label("status", status.as_str()));
-            let count = each.statuses.get(&status).copied().unwrap_or_default();
-            counts.push((labels.clone(), count));
+            let labels = [
+                label("endpoint", service.name()),
+                label("status", status.as_str()),
+            ]
+            .join(",");
+            counts.push((labels.clone(), service.count(status)));
             if !matches!(status, Status::Completed | Status::Skipped) {
-                let first =
-                    (oldest.iter()).find(|o| o.endpoint == each.endpoint && o.status == status);
-                let age = first.and_then(|first| first.received_at.elapsed().ok());
-                ages.push((labels, age.unwrap_or_default().as_secs()));
+                ages.push((labels, age(service.oldest.get(&status))));
             }
         }
     }
+    let overdue = age(store.scheduled(1).await?.first().map(|timer| &timer.due));
     Ok([
-        gauge(
+        by_endpoint(
             "blocked_sessions",
             "Sessions that wait for an operator.",
-            blocked,
+            |each| Some(each.counts.blocked_sessions),
+        ),
+        by_endpoint(
+            "live_replicas",
+            "Live replicas of an endpoint that has had any.",
+            |each| (!each.replicas.is_empty()).then(|| each.live() as u64),
+        ),
+        by_endpoint(
+            "paused",
+            "Whether an operator has paused the endpoint.",
+            |each| Some(each.pause.is_some().into()),
         ),
         gauge("stored_messages", "Messages in the store.", counts),
         gauge(
             "oldest_message_age_seconds",
             "Time since the oldest unresolved message arrived, or 0.",
             ages,
+        ),
+        gauge(
+            "scheduled_overdue_seconds",
+            "How long the first scheduled message has been due, or 0.",
+            [(String::new(), overdue)],
         ),
     ]
     .concat())

@@ -4,7 +4,8 @@ use axum::body::{Body, to_bytes};
 
 use super::problem::Problem;
 
-const MAX_FORM_BYTES: usize = 256 * 1024;
+/// Room for the largest envelope that a bus takes by default, with each byte escaped.
+const MAX_FORM_BYTES: usize = 4 << 20;
 
 /// Names and values, in order. One with an empty value counts as absent, as a blank field does.
 #[derive(Clone, Debug, Default)]

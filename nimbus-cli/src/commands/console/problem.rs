@@ -11,10 +11,18 @@ pub(super) enum Problem {
     BadRequest(String),
     Forged,
     NotFound(&'static str),
-    /// Things are no longer as the operator saw them. It holds the page to look at again.
-    Stale(String),
+    /// Why an action cannot be done now, and the page to look at again.
+    Refused(String, String),
     NoStore,
     StoreDown(String),
+}
+
+impl Problem {
+    pub(super) fn stale(again: &str) -> Self {
+        let why =
+            "This has changed since you looked: it was done already, or someone else was first.";
+        Self::Refused(why.to_owned(), again.to_owned())
+    }
 }
 
 impl From<StoreError> for Problem {

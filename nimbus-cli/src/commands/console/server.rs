@@ -19,10 +19,10 @@ use super::{
     params::Params,
     problem::Problem,
     receipts::DONE,
-    state::{Console, Visit},
-    totals::Totals,
+    state::{Console, Visit, Visiting},
     view::{frame, page::Page},
 };
+use crate::commands::resolver::service::Service;
 
 /// A store that hangs is as down as one that refuses.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -64,10 +64,14 @@ pub(super) fn routes(console: Arc<Console>) -> Router {
         .route("/messages", get(pages::search::show))
         .route("/messages/{number}", get(pages::message::show))
         .route("/messages/{number}/bytes", get(pages::message::bytes))
+        .route("/messages/{number}/edit", get(pages::edit::show))
+        .route("/waiting", get(pages::waiting::show))
+        .route("/services", get(pages::services::show))
+        .route("/ask", get(pages::ask::show))
         .route("/catalog", get(pages::catalog::show))
         .route("/catalog/contract", get(pages::contract::show))
         .route("/confirm", get(pages::confirm::show))
-        .route("/act", post(actions::act))
+        .route("/act", post(act))
         .route("/sign-out", post(sign_in::leave))
         .fallback(async || Problem::NotFound("The console has no such page."))
         .layer(from_fn_with_state(console.clone(), admit))
@@ -83,6 +87,16 @@ pub(super) fn routes(console: Arc<Console>) -> Router {
         .route("/icon.svg", asset("image/svg+xml", icon))
         .layer(from_fn_with_state(console.clone(), screen))
         .with_state(console)
+}
+
+/// An edit that cannot be resubmitted goes back to its form, so that the typing is not lost.
+async fn act(visit: Visiting) -> Response {
+    if visit.params.get("action") == Some("edit")
+        && let Some(form) = pages::edit::objections(&visit).await
+    {
+        return form.into_response();
+    }
+    actions::act(visit).await.into_response()
 }
 
 /// Refuses what another site makes a browser ask, and tells the browser what a page may do.
@@ -136,7 +150,7 @@ async fn admit(State(console): State<Arc<Console>>, mut request: Request, next: 
     match (problem.map(Page::from)).or_else(|| response.extensions_mut().remove()) {
         Some(mut page) => {
             page.live &= reading;
-            let framed = frame::around(&visit, &page, totals(&visit, &page).await.as_ref());
+            let framed = frame::around(&visit, &page, services(&visit, &page).await.as_deref());
             (page.status, Html(framed.into_string())).into_response()
         }
         None => response,
@@ -144,15 +158,17 @@ async fn admit(State(console): State<Arc<Console>>, mut request: Request, next: 
 }
 
 /// None while the store is down, which a page of the catalog would not notice by itself.
-async fn totals(visit: &Visit, page: &Page) -> Option<Totals> {
+async fn services(visit: &Visit, page: &Page) -> Option<Vec<Service>> {
     let Some(store) = &visit.console.store else {
-        return Some(Totals::default());
+        return Some(Vec::new());
     };
     if page.status.is_server_error() {
         return None;
     }
-    let counts = timeout(FRAME_PATIENCE, store.counts()).await.ok()?.ok()?;
-    Some(Totals::of(&counts))
+    timeout(FRAME_PATIENCE, Service::all(store))
+        .await
+        .ok()?
+        .ok()
 }
 
 async fn read(visit: Visit, mut request: Request, next: Next) -> Result<Response, Problem> {

@@ -3,7 +3,7 @@
 
 use std::time::UNIX_EPOCH;
 
-use nimbus_core::store::{ActionKind, Query, StoreError, Summary};
+use nimbus_core::store::{ActionKind, Query, Record, Store, StoreError, Summary};
 use nimbus_resolver::{SqlStore, operator::Selection};
 
 use super::{filter::Filter, params::Params, problem::Problem};
@@ -125,6 +125,16 @@ pub(super) fn pick(message: &Summary) -> String {
 pub(super) async fn by_number(store: &SqlStore, text: &str) -> Result<Option<Summary>, StoreError> {
     let number = text.split('.').next().and_then(|n| n.parse().ok());
     Ok(store.numbered(number.as_slice()).await?.pop())
+}
+
+const GONE: Problem = Problem::NotFound(
+    "The store has no such message. Completed and skipped ones are dropped after its retention.",
+);
+
+pub(super) async fn record(store: &SqlStore, number: &str) -> Result<Record, Problem> {
+    let message = by_number(store, number).await?.ok_or(GONE)?;
+    let record = store.record(&message.endpoint, &message.message_id).await?;
+    record.ok_or(GONE)
 }
 
 /// The message alone, if it allows the action.

@@ -8,11 +8,11 @@ use nimbus_resolver::SqlStore;
 use nimbus_resolver::operator::Selection;
 use serde_json::json;
 
-use super::StoreArgs;
-use super::filter::{Filter, blocker_of, explain_nothing, records_of};
+use super::filter::{Filter, blocker_of, explain_nothing, note_pauses, records_of};
+use super::operate::Operator;
 use super::view::{clip, messages};
 use crate::Exit;
-use crate::output::{self, Output};
+use crate::output;
 
 /// How many different errors a question lists.
 const MOST_ERRORS: usize = 40;
@@ -22,25 +22,20 @@ pub(super) struct Request {
     /// One message's id. Without it, every message that matches the filters
     id: Option<String>,
     #[command(flatten)]
-    store: StoreArgs,
+    operator: Operator,
     /// Every message that allows it, with no filter
     #[arg(long, conflicts_with = "id")]
     all: bool,
     /// Do not ask before acting on a filter's matches
     #[arg(long, short)]
     yes: bool,
-    /// Who to name in the history [default: your user name]
-    #[arg(long, value_name = "NAME")]
-    by: Option<String>,
-    #[command(flatten)]
-    output: Output,
     #[command(flatten)]
     filter: Filter,
 }
 
 impl Request {
     pub(super) fn run(self, kind: ActionKind) -> Result<Exit> {
-        self.store.run(async |store| {
+        self.operator.store.run(async |store| {
             let filter = &self.filter;
             if self.id.is_none() && *filter == Filter::default() && !self.all {
                 bail!("say what to {kind}: an id, a filter such as --status failed, or --all")
@@ -59,12 +54,12 @@ impl Request {
             let go_ahead = matched > 0 && (self.id.is_some() || self.yes || ask(&selection, kind)?);
             let mut acted = 0;
             if go_ahead {
-                let by = self.by.clone().unwrap_or_else(user_name);
+                let by = self.operator.name();
                 acted = (store.act_on(&selection, &by, SystemTime::now()).await)
                     .context("some messages may be left: run the command again for the rest")?;
             }
             let json = json!({ "action": kind.to_string(), "matched": matched, "acted": acted });
-            self.output.print(&json, || {
+            self.operator.output.print(&json, || {
                 let done = match kind {
                     ActionKind::Skip => "Skipped",
                     _ => "Resubmitted",
@@ -81,6 +76,7 @@ impl Request {
                 }
                 text
             })?;
+            note_pauses(store, selection.by_endpoint().map(|(name, _)| name)).await?;
             Ok(Exit::findings_if(acted == 0))
         })
     }
@@ -161,14 +157,4 @@ fn ask(selection: &Selection, kind: ActionKind) -> Result<bool> {
         bail!("there was no answer, so nothing was changed: pass --yes to {kind} without asking");
     }
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
-}
-
-fn user_name() -> String {
-    let mut names = ["SUDO_USER", "USER", "LOGNAME", "USERNAME"]
-        .map(std::env::var)
-        .into_iter()
-        .flatten();
-    names
-        .find(|name| !name.is_empty())
-        .unwrap_or_else(|| "nb".to_owned())
 }

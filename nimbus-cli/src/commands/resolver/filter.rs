@@ -7,7 +7,7 @@ use nimbus_core::__tooling::envelope::{canonical_key, parse_time};
 use nimbus_core::store::{Query, Status, Store, StoreError, Summary};
 use nimbus_resolver::{SqlStore, operator::ErrorFilter};
 
-use super::view::{clip, short_type};
+use super::view::{clip, paused, short_type};
 use crate::output;
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
@@ -189,4 +189,18 @@ pub(crate) fn parse_when(text: &str) -> Result<SystemTime, &'static str> {
     });
     (ago.or_else(|| parse_time(text)))
         .ok_or("write an age such as 15m, 2h or 7d, or a time such as 2026-03-01T08:00Z")
+}
+
+/// Points out which of these endpoints are paused, since nothing runs there.
+pub(super) async fn note_pauses<'a>(
+    store: &SqlStore,
+    endpoints: impl Iterator<Item = &'a str>,
+) -> Result<()> {
+    let endpoints = Vec::from_iter(endpoints);
+    for pause in store.pauses().await? {
+        if endpoints.contains(&&*pause.endpoint) {
+            output::note(paused(&pause));
+        }
+    }
+    Ok(())
 }

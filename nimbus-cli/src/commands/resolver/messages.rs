@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::filter::{Filter, explain_nothing};
+use super::filter::{Filter, explain_nothing, note_pauses};
 use super::{StoreArgs, view};
 use crate::Exit;
 use crate::output::Output;
@@ -49,6 +49,8 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
             ),
             None => view::table(&page),
         })?;
+        let endpoints = page.iter().map(|message| &*message.endpoint);
+        note_pauses(store, endpoints.chain(query.endpoint.as_deref())).await?;
         if page.is_empty() {
             explain_nothing(store, &query).await?;
         }

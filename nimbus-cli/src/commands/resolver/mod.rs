@@ -1,12 +1,20 @@
 //! The commands that work on a store.
 
 mod act;
+pub(crate) mod edit;
 pub(crate) mod filter;
+pub(crate) mod handoffs;
 pub(crate) mod messages;
+mod operate;
+pub(crate) mod operation;
 pub(crate) mod resubmit;
+pub(crate) mod revision;
+pub(crate) mod scheduled;
+pub(crate) mod service;
+pub(crate) mod services;
 pub(crate) mod show;
 pub(crate) mod skip;
-mod view;
+pub(crate) mod view;
 
 use anyhow::{Context, Result};
 use nimbus_resolver::SqlStore;

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::IsTerminal;
 use std::time::SystemTime;
@@ -10,7 +11,8 @@ use nimbus_resolver::SqlStore;
 use serde_json::{Value, json};
 
 use super::StoreArgs;
-use super::filter::{Filter, blocker_of, records_of};
+use super::filter::{Filter, blocker_of, note_pauses, records_of};
+use super::operation::has_open_handoff;
 use super::view::{self, clip};
 use crate::Exit;
 use crate::output::{self, Output, printable};
@@ -49,6 +51,8 @@ struct Shown {
     waiting: Vec<Summary>,
     /// The id of the failure that it waits behind.
     blocked_by: Option<String>,
+    /// The bytes that each edit replaced, by the position of its action.
+    edits: BTreeMap<usize, Vec<u8>>,
 }
 
 pub(crate) fn run(args: Args) -> Result<Exit> {
@@ -83,12 +87,23 @@ async fn load(store: &SqlStore, args: &Args) -> Result<Vec<Shown>> {
         };
         let record = store.record(endpoint, &summary.message_id).await?;
         let blocked_by = blocker_of(store, &summary).await?;
-        shown.extend(record.map(|record| Shown {
-            record,
-            waiting,
-            blocked_by,
+        let edits = store.edits(summary.sequence).await?.into_iter();
+        shown.extend(record.map(|record| {
+            Shown {
+                record,
+                waiting,
+                blocked_by,
+                edits: edits
+                    .map(|(action, bytes)| (action, bytes.into()))
+                    .collect(),
+            }
         }));
     }
+    note_pauses(
+        store,
+        shown.iter().map(|each| &*each.record.summary.endpoint),
+    )
+    .await?;
     Ok(shown)
 }
 
@@ -108,23 +123,29 @@ impl Shown {
                 "error": attempt.error,
             })
         });
-        let actions = record.actions.iter().map(|action| {
-            json!({ "kind": action.kind.to_string(), "by": action.by, "at": format_time(action.at) })
+        let actions = record.actions.iter().enumerate().map(|(position, action)| {
+            let mut json = json!({ "kind": action.kind.to_string(), "by": action.by, "at": format_time(action.at) });
+            if let Some(replaced) = self.edits.get(&position) {
+                put_bytes(&mut json, "replaced", replaced);
+            }
+            json
+        });
+        let handoffs = record.handoffs.iter().map(|handoff| {
+            let end = (handoff.end.as_ref()).map(|end| json!({ "by": end.by, "at": format_time(end.at), "error": end.error }));
+            json!({ "label": handoff.label, "attempt": handoff.attempt, "deadline": format_time(handoff.deadline), "end": end })
         });
         let mut json = view::summary_json(&record.summary);
         json["blockedBy"] = json!(self.blocked_by);
         json["attempts"] = attempts.collect();
         json["actions"] = actions.collect();
+        json["handoffs"] = handoffs.collect();
         json["waiting"] = self
             .first_waiting()
             .iter()
             .map(view::summary_json)
             .collect();
         json["moreWaiting"] = (self.waiting.len() > MOST_WAITING).into();
-        match std::str::from_utf8(&record.bytes) {
-            Ok(text) => json["envelope"] = text.into(),
-            Err(_) => json["envelopeBase64"] = json!(Base64::from(record.bytes.to_vec())),
-        }
+        put_bytes(&mut json, "envelope", &record.bytes);
         json
     }
 
@@ -146,13 +167,36 @@ impl Shown {
             }
             (attempt.started_at, line)
         });
-        let actions = (self.record.actions.iter()).map(|action| {
-            (
-                action.at,
-                format!("{} by {}", action.kind, clip(&action.by, 200)),
-            )
+        let actions = self
+            .record
+            .actions
+            .iter()
+            .enumerate()
+            .map(|(position, action)| {
+                let edit = if self.edits.contains_key(&position) {
+                    "edit and "
+                } else {
+                    ""
+                };
+                (
+                    action.at,
+                    format!("{edit}{} by {}", action.kind, clip(&action.by, 200)),
+                )
+            });
+        let ends = self.record.handoffs.iter().filter_map(|handoff| {
+            let end = handoff.end.as_ref()?;
+            let (job, by) = (clip(&handoff.label, 200), clip(&end.by, 200));
+            Some((
+                end.at,
+                match &end.error {
+                    Some(error) => {
+                        format!("handoff {job} failed by {by}: {}", clip(error, MOST_CHARS))
+                    }
+                    None => format!("handoff {job} completed by {by}"),
+                },
+            ))
         });
-        let mut history = Vec::from_iter(attempts.chain(actions));
+        let mut history = Vec::from_iter(attempts.chain(actions).chain(ends));
         history.sort_by_key(|(at, _)| *at);
         history
     }
@@ -166,12 +210,24 @@ impl fmt::Display for Shown {
             Status::Deferred => "Deferred, behind a failure in its session".to_owned(),
             status => status.to_string(),
         };
+        let job = self
+            .record
+            .handoffs
+            .last()
+            .filter(|_| has_open_handoff(&self.record));
+        let caller = summary
+            .caller_answered
+            .then(|| view::CALLER_ANSWERED.to_owned());
         for (name, value) in [
             ("Message", Some(&summary.message_id)),
             ("Endpoint", Some(&summary.endpoint)),
             ("Type", Some(&summary.message_type)),
             ("Status", Some(&status)),
             ("Behind", self.blocked_by.as_ref()),
+            ("Handed off to", job.map(|handoff| &handoff.label)),
+            ("Waits until", summary.waits_until.map(format_time).as_ref()),
+            ("Replica", summary.owner.as_ref()),
+            ("Note", caller.as_ref()),
             ("Reason", summary.reason.as_ref()),
             ("Session", summary.session.as_ref()),
             ("Conversation", summary.conversation_id.as_ref()),
@@ -201,12 +257,24 @@ impl fmt::Display for Shown {
             )?;
         }
 
+        if let Some(original) = self.edits.values().next() {
+            writeln!(f, "\nBefore it was edited ({} bytes)", original.len())?;
+            indent(f, &spell(&original[..original.len().min(MOST_BYTES)]))?;
+        }
+
         writeln!(f, "\nEnvelope ({} bytes)", bytes.len())?;
         indent(f, &spell(&bytes[..bytes.len().min(MOST_BYTES)]))?;
         if bytes.len() > MOST_BYTES {
             writeln!(f, "  ... and more: --raw writes all of it")?;
         }
         Ok(())
+    }
+}
+
+fn put_bytes(json: &mut Value, name: &str, bytes: &[u8]) {
+    match std::str::from_utf8(bytes) {
+        Ok(text) => json[name] = text.into(),
+        Err(_) => json[format!("{name}Base64")] = json!(Base64::from(bytes.to_vec())),
     }
 }
 

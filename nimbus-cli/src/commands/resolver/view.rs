@@ -3,7 +3,8 @@
 use std::time::SystemTime;
 
 use nimbus_core::__tooling::envelope::format_time;
-use nimbus_core::store::Summary;
+use nimbus_core::store::{Summary, Timer};
+use nimbus_resolver::operator::Pause;
 use serde_json::{Value, json};
 
 use crate::output::{self, printable};
@@ -22,6 +23,9 @@ pub(super) fn summary_json(summary: &Summary) -> Value {
         "attemptCount": summary.attempts,
         "receivedAt": format_time(summary.received_at),
         "updatedAt": format_time(summary.updated_at),
+        "owner": summary.owner,
+        "waitsUntil": summary.waits_until.map(format_time),
+        "callerAnswered": summary.caller_answered,
     })
 }
 
@@ -69,10 +73,41 @@ pub(super) fn messages(count: u64) -> String {
     format!("{count} message{}", if count == 1 { "" } else { "s" })
 }
 
-fn to_the_second(time: SystemTime) -> String {
+pub(super) fn to_the_second(time: SystemTime) -> String {
     let text = format_time(time);
     match text.split_once('.') {
         Some((whole, _)) => format!("{whole}Z"),
         None => text,
+    }
+}
+
+/// Why running a request again may do its work twice.
+pub(crate) const CALLER_ANSWERED: &str =
+    "It is a request whose caller has had a fault or a timeout, and may have asked again.";
+
+pub(super) fn paused(pause: &Pause) -> String {
+    let (endpoint, by) = (clip(&pause.endpoint, 255), clip(&pause.by, 200));
+    format!(
+        "{endpoint} is paused: by {by}, at {}.",
+        to_the_second(pause.at)
+    )
+}
+
+/// A scheduled message's session key.
+pub(crate) fn timer_key(timer: &Timer) -> Option<&str> {
+    (timer.lane != timer.message_id).then_some(&timer.lane)
+}
+
+/// A table of `things`, of which there may be none or `more`.
+pub(super) fn first_of<const N: usize>(
+    things: &str,
+    headings: [&str; N],
+    rows: impl ExactSizeIterator<Item = [String; N]>,
+    more: bool,
+) -> String {
+    match (rows.len(), more) {
+        (0, _) => format!("There are no {things}."),
+        (_, false) => output::table(headings, rows),
+        (_, true) => output::table(headings, rows) + "\nThere are more: raise --limit",
     }
 }

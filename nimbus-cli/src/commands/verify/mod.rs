@@ -122,6 +122,14 @@ fn check_file(path: &Path, contracts: &Contracts) -> Result<Checked> {
     Ok(checked)
 }
 
+/// What `nb verify` finds in one envelope.
+#[cfg(feature = "resolver")]
+pub(super) fn check_envelope(envelope: &Envelope, contracts: &Contracts) -> Vec<Finding> {
+    let mut checked = Checked::default();
+    checked.check(envelope, contracts);
+    checked.findings
+}
+
 impl Checked {
     fn add(&mut self, severity: Severity, path: &str, reason: String) {
         self.findings.push(Finding::new(severity, path, reason));

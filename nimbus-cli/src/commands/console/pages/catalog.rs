@@ -5,24 +5,26 @@ use std::collections::BTreeSet;
 use axum::Extension;
 use maud::{Markup, html};
 use nimbus_core::__tooling::{Flow, Party};
-use nimbus_core::catalog::Kind;
+use nimbus_core::catalog::{Catalog, Kind};
 
 use crate::commands::{
     console::{
         catalog::{mentions, party_name},
         params::Params,
         problem::Problem,
-        state::Visiting,
+        state::{Visit, Visiting},
         view::{
             contracts::{consumers, parties, violations},
             graph::{self, Row},
             map,
             page::{Page, Section},
-            parts::{contract_url, empty, endpoint_picker, heading, hidden},
+            parts::{ask, contract_url, empty, endpoint_picker, heading, hidden},
+            services,
             text::{counted, line, number, plain},
         },
     },
     list::titles,
+    resolver::service::{Service, State},
 };
 
 const MOST_ROWS: usize = 500;
@@ -51,15 +53,52 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
         ))
         @for why in &system.unreadable { p.notice.held { (line(why, 500)) } }
         (violations(system.report.violations().iter()))
+        (retired(&visit, &all).await)
         @if all.is_empty() {
             section.card { (empty("No catalog yet", html! { "A service leaves its catalog in the store when it starts. Or start the console with " code { "--catalog FILE" } "." })) }
         } @else {
             @if let Some(endpoint) = params.get("endpoint") { (neighbours(endpoint, &flows)) }
-            (table(&flows, &params))
+            (table(&system.catalog, &flows, &params))
             @if params.get("endpoint").is_none() { (map::services(&all)) }
         }
     };
     Ok(Page::live(Section::Catalog, "Catalog", content))
+}
+
+/// The endpoints that share a command and do not run, as one does that was renamed or retired.
+async fn retired(visit: &Visit, flows: &[Flow<'_>]) -> Markup {
+    let commands = flows.iter().filter(|flow| flow.kind == Kind::Command);
+    let owners = commands.map(|flow| {
+        Vec::from_iter(
+            flow.consumers
+                .iter()
+                .filter(|each| !each.draining)
+                .map(party_name),
+        )
+    });
+    let rivals = BTreeSet::from_iter(owners.filter(|owners| owners.len() > 1).flatten());
+    let mut services = match &visit.console.store {
+        // The frame tells of a store that is down.
+        Some(store) if !rivals.is_empty() => Service::all(store).await.unwrap_or_default(),
+        _ => Vec::new(),
+    };
+    services.retain(|each| {
+        rivals.contains(each.name()) && each.is_remembered() && each.state() != State::Running
+    });
+    html! {
+        @if !services.is_empty() {
+            section.card id="retired" {
+                @for service in &services {
+                    @let here = Params::of("endpoint", service.name());
+                    div.row id=(here.encoded()) {
+                        span { (services::state(service)) }
+                        div.grow { span.name { (line(service.name(), 120)) } " shares a command, and has no live replica. If it was renamed or retired, forget it." }
+                        div.tools { (ask(visit, "forget", &here, "Forget…")) }
+                    }
+                }
+            }
+        }
+    }
 }
 
 fn has(parties: &[Party<'_>], name: &str) -> bool {
@@ -95,7 +134,7 @@ fn neighbours(endpoint: &str, flows: &[Titled<'_>]) -> Markup {
     }
 }
 
-fn table(flows: &[Titled<'_>], params: &Params) -> Markup {
+fn table(catalog: &Catalog, flows: &[Titled<'_>], params: &Params) -> Markup {
     html! {
         section.card id="contracts" {
             header {
@@ -120,8 +159,8 @@ fn table(flows: &[Titled<'_>], params: &Params) -> Markup {
                             tr {
                                 td { a.name href=[contract_url(flow.urn)] { (line(title, 255)) } }
                                 td { span.badge.(flow.kind) { (flow.kind) } }
-                                td { (consumers(flow)) }
-                                td { (parties(&flow.senders)) }
+                                td { (consumers(catalog, flow)) }
+                                td { (parties(catalog, &flow.senders)) }
                             }
                         }
                     }

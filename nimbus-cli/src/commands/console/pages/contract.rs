@@ -43,15 +43,15 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
         div.split id="details" {
             div {
                 (schema("schema", html! { "Schema" }, &entry.schema))
-                @if let Some(reply) = &entry.reply {
-                    (schema("reply", html! { "Reply: " (line(&reply.name, 80)) }, &reply.schema))
+                @for (index, reply) in entry.replies().enumerate() {
+                    (schema(&format!("reply-{index}"), html! { "Reply: " (line(&reply.name, 80)) }, &reply.schema))
                 }
             }
             section.card {
                 header { h2 { "Details" } }
                 dl {
-                    dt { @if flow.kind == Kind::Command { "Owner" } @else { "Consumers" } } dd { (consumers(flow)) }
-                    @if !flow.senders.is_empty() { dt { "Sent by" } dd { (parties(&flow.senders)) } }
+                    dt { @if flow.kind == Kind::Command { "Owner" } @else { "Consumers" } } dd { (consumers(&system.catalog, flow)) }
+                    @if !flow.senders.is_empty() { dt { "Sent by" } dd { (parties(&system.catalog, &flow.senders)) } }
                     dt { "URN" } dd { (line(flow.urn, MOST)) }
                     dt { "Topic" } dd { (line(flow.topic, MOST)) }
                     @if let Some(key) = &entry.session_key { dt { "Session key" } dd { (line(key, MOST)) } }

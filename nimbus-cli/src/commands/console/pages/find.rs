@@ -1,6 +1,8 @@
 //! From one pasted value to whatever it is the id, key, name or error of.
 
+use crate::commands::resolver::operation::scheduled;
 use axum::{Extension, response::Redirect};
+use nimbus_core::__tooling::envelope::canonical_key;
 use nimbus_resolver::SqlStore;
 
 use crate::commands::console::{
@@ -29,6 +31,10 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Redirect, Problem
         let named = urns.filter(|urn| urn == text || type_name(urn).eq_ignore_ascii_case(text));
         searches.extend(named.map(|urn| Params::of("type", urn)));
         url = among_messages(store, searches).await?;
+        let id = canonical_key(text);
+        if url.is_none() && scheduled(store, &id).await?.is_some() {
+            url = Some(Params::of("id", id).url("/waiting"));
+        }
     }
     if url.is_none() {
         url = in_catalog(&*visit.console.system().await?, text);

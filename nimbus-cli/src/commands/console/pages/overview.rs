@@ -1,6 +1,6 @@
 //! What needs attention, then every endpoint in numbers.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, time::SystemTime};
 
 use axum::{
     Extension,
@@ -8,7 +8,7 @@ use axum::{
 };
 use maud::{Markup, html};
 use nimbus_core::{catalog::Severity, store::Status};
-use nimbus_resolver::operator::{BlockedSession, EndpointCounts};
+use nimbus_resolver::operator::BlockedSession;
 
 use crate::commands::console::{
     params::Params,
@@ -16,14 +16,18 @@ use crate::commands::console::{
     state::{Visit, Visiting},
     totals::Totals,
     view::{
-        messages,
+        chart, messages,
         page::{Page, Section},
         parts::{empty, heading, label, search_link, shared, tone},
+        services,
         text::{counted, line, number},
         time::ago,
     },
 };
+use crate::commands::resolver::service::{LATE, Service};
 
+/// How many hours the chart shows.
+const HOURS: u8 = 24;
 /// How many sessions, and how many kinds of failure, it shows.
 const FEW: usize = 4;
 
@@ -42,18 +46,34 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Response, Problem
     let Ok(store) = visit.console.store() else {
         return Ok(Redirect::to("/catalog").into_response());
     };
-    let mut endpoints = store.counts().await?;
-    endpoints.sort_by_key(|each| Reverse((each.blocked_sessions, Totals::of([each]).failures())));
-    let totals = Totals::of(&endpoints);
+    let mut endpoints = Service::all(store).await?;
+    endpoints.sort_by_key(|each| {
+        let failures = Totals(std::slice::from_ref(each)).failures();
+        Reverse((each.is_unattended(), each.counts.blocked_sessions, failures))
+    });
+    let totals = Totals(&endpoints);
+    let hours = store.hours(HOURS, SystemTime::now()).await?;
+    let next = store.scheduled(1).await?.pop();
+    let overdue = next.filter(|timer| timer.due.elapsed().is_ok_and(|age| age > LATE));
     let sessions = store.blocked_sessions(None, None, FEW).await?;
     let groups = store.failure_groups(None, FEW).await?;
     let errors = visit.console.system().await?.report.count(Severity::Error) as u64;
 
-    let verdict = match (totals.failures(), errors) {
+    let paused = endpoints.iter().any(|each| each.pause.is_some());
+    let verdict = match (totals.failures(), totals.unattended()) {
+        (0, 0) if overdue.is_some() => "A scheduled message needs attention.".to_owned(),
+        (0, 0) if errors > 0 => "No message needs attention, but the catalog does.".to_owned(),
+        (0, 0) if paused => "No message needs attention, but an endpoint is paused.".to_owned(),
         (0, 0) => "Nothing needs attention.".to_owned(),
-        (0, _) => "No message needs attention, but the catalog does.".to_owned(),
-        (1, _) => "1 message needs attention.".to_owned(),
-        (failures, _) => format!("{} messages need attention.", number(failures)),
+        (1, 0) => "1 message needs attention.".to_owned(),
+        (0, 1) => "1 endpoint needs attention.".to_owned(),
+        (failures, 0) => format!("{} need attention.", counted(failures, "message")),
+        (0, idle) => format!("{} need attention.", counted(idle, "endpoint")),
+        (failures, idle) => format!(
+            "{} and {} need attention.",
+            counted(failures, "message"),
+            counted(idle, "endpoint")
+        ),
     };
     let by_status = |status: Status| {
         let url = Params::of("status", status).url("/messages");
@@ -61,14 +81,21 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Response, Problem
     };
     let content = html! {
         (heading(html! { "Overview" }, html! { (verdict) }, html! {}))
-        @if errors > 0 {
-            p.notice.bad id="violations" { a href="/catalog" { "The catalog has " (counted(errors, "error")) "." } }
+        @if errors > 0 || totals.unattended() > 0 || overdue.is_some() {
+            div.notice.bad id="attention" {
+                @for service in endpoints.iter().filter(|each| each.is_unattended()) { p { a href="/services" { (services::unattended(service)) } } }
+                @if let Some(timer) = &overdue {
+                    p { a href="/waiting" { "A message that " (line(&timer.sender, 120)) " scheduled was due " (ago(timer.due)) ", and has not been sent." } }
+                }
+                @if errors > 0 { p { a href="/catalog" { "The catalog has " (counted(errors, "error")) "." } } }
+            }
         }
         div.tiles id="tiles" {
             (tile("Failures", totals.failures(), "bad", "/failures"))
-            (tile("Blocked sessions", totals.blocked_sessions, "bad", "/sessions"))
+            (tile("Blocked sessions", totals.blocked_sessions(), "bad", "/sessions"))
             @for status in [Status::Deferred, Status::Pending, Status::Completed] { (by_status(status)) }
         }
+        (chart::outcomes(&hours))
         @if !sessions.is_empty() {
             section.card id="blocked" {
                 header { h2 { "Blocked the longest" } a href="/sessions" { "All blocked sessions" } }
@@ -110,18 +137,20 @@ fn blocked(visit: &Visit, session: &BlockedSession) -> Markup {
     }
 }
 
-fn table(endpoints: &[EndpointCounts]) -> Markup {
+fn table(endpoints: &[Service]) -> Markup {
     html! {
-        div.scroll { table {
+        div.scroll { table.endpoints {
             thead { tr {
-                th { "Endpoint" } th.number { "Blocked" }
+                th { "Endpoint" } th { "Replicas" } th.number { "Blocked" }
                 @for status in COLUMNS { th.number { (label(status)) } }
             } }
             tbody {
-                @for each in endpoints {
+                @for service in endpoints {
+                    @let each = &service.counts;
                     @let here = Params::of("endpoint", &each.endpoint);
                     tr {
-                        td.name { (shared("endpoint", &each.endpoint, 60)) }
+                        td.name { (shared("endpoint", &each.endpoint, 120)) }
+                        td.state { (services::state(service)) }
                         @if each.blocked_sessions == 0 { td.number.zero { "0" } } @else {
                             td.number.figure.bad { a href=(here.url("/sessions")) { (number(each.blocked_sessions)) } }
                         }

@@ -1,8 +1,10 @@
 //! What the pages of the catalog share.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 use nimbus_core::__tooling::{Flow, Party};
-use nimbus_core::catalog::{Kind, Severity, Violation};
+use nimbus_core::catalog::{Catalog, Kind, Severity, Violation};
 
 use super::text::{block, line};
 use crate::commands::{
@@ -34,7 +36,7 @@ pub(crate) fn violations<'a>(all: impl Iterator<Item = &'a Violation>) -> Markup
     }
 }
 
-pub(crate) fn consumers(flow: &Flow<'_>) -> Markup {
+pub(crate) fn consumers(catalog: &Catalog, flow: &Flow<'_>) -> Markup {
     let owners = flow.consumers.iter().filter(|each| !each.draining).count();
     html! {
         @match (flow.kind, owners) {
@@ -43,19 +45,26 @@ pub(crate) fn consumers(flow: &Flow<'_>) -> Markup {
             (Kind::Event, 0) => span.dim { "None" },
             _ => {},
         }
-        (parties(&flow.consumers))
+        (parties(catalog, &flow.consumers))
     }
 }
 
-pub(crate) fn parties(parties: &[Party<'_>]) -> Markup {
+pub(crate) fn parties(catalog: &Catalog, parties: &[Party<'_>]) -> Markup {
     html! {
         @for party in parties {
             div.party title=(party.location) {
                 a href=(Params::of("endpoint", party_name(party)).url("/catalog")) { (line(party_name(party), 120)) }
+                (programs(catalog, party_name(party)))
                 @if let Some(function) = party.function { " " span.dim.mono { (line(function, 200)) } }
                 @if party.external { " " span.tag.quiet { "external" } }
                 @if let Some(manner) = manner(party) { " " span.tag.quiet { (line(&manner, 80)) } }
             }
         }
     }
+}
+
+/// The programs that say that they host an endpoint, to follow its name.
+pub(crate) fn programs(catalog: &Catalog, endpoint: &str) -> Markup {
+    let names = BTreeSet::from_iter(catalog.hosts_of(endpoint).map(|program| &*program.name));
+    html! { @if !names.is_empty() { " " span.dim { "in " (line(&Vec::from_iter(names).join(", "), 200)) } } }
 }

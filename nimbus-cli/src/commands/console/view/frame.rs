@@ -6,12 +6,14 @@ use super::{
     page::{Page, Section},
     parts::credentials,
     report,
+    services::pauses,
     text::{compact, line, number, plain},
 };
 use crate::commands::console::{state::Visit, totals::Totals};
+use crate::commands::resolver::service::Service;
 
 /// Each with its path, its name and the outline of its icon.
-const SECTIONS: [(Section, &str, &str, &str); 5] = [
+const SECTIONS: [(Section, &str, &str, &str); 7] = [
     (
         Section::Overview,
         "/",
@@ -35,6 +37,18 @@ const SECTIONS: [(Section, &str, &str, &str); 5] = [
         "/messages",
         "Messages",
         "M1.5 3.5h13v9h-13zM1.5 4L8 9l6.5-5",
+    ),
+    (
+        Section::Waiting,
+        "/waiting",
+        "Waiting",
+        "M8 2a6 6 0 100 12A6 6 0 008 2zM8 4.8V8l2.2 1.4",
+    ),
+    (
+        Section::Services,
+        "/services",
+        "Services",
+        "M2 2.5h12v4.5H2zM2 9h12v4.5H2zM4.5 4.75h.1M4.5 11.25h.1",
     ),
     (
         Section::Catalog,
@@ -65,14 +79,14 @@ pub(crate) fn brand() -> Markup {
     html! { a.brand href="/" { img src="/icon.svg" alt="" width="26" height="26"; "Nimbus" } }
 }
 
-/// Without `totals`, the store is down.
-pub(crate) fn around(visit: &Visit, page: &Page, totals: Option<&Totals>) -> Markup {
+/// Without `services`, the store is down.
+pub(crate) fn around(visit: &Visit, page: &Page, services: Option<&[Service]>) -> Markup {
     let store = visit.console.store.as_ref();
     let progress = visit.console.receipts.named(&visit.operator, &visit.params);
     let body = html! {
         aside {
             (brand())
-            (navigation(page.section, totals.unwrap_or(&Totals::default()), store.is_some()))
+            (navigation(page.section, Totals(services.unwrap_or_default()), store.is_some()))
             footer {
                 @if let Some(store) = store { p.store { span { "Store" } (line(store.location(), 120)) } }
                 @if visit.console.access.is_locked() {
@@ -86,8 +100,8 @@ pub(crate) fn around(visit: &Visit, page: &Page, totals: Option<&Totals>) -> Mar
         }
         div.column {
             div.bar {
-                p.notice.bad id="trouble" role="alert" hidden[totals.is_some()] {
-                    @if totals.is_none() { "The store does not answer." }
+                p.notice.bad id="trouble" role="alert" hidden[services.is_some()] {
+                    @if services.is_none() { "The store does not answer." }
                 }
                 form action="/find" role="search" {
                     input type="search" name="q" required aria-label="Find" placeholder="Find an id, session key, contract or error";
@@ -96,6 +110,7 @@ pub(crate) fn around(visit: &Visit, page: &Page, totals: Option<&Totals>) -> Mar
             }
             main id="page" data-live[page.live] data-failed[page.status.is_server_error()] {
                 @if let Some(progress) = &progress { (report::notice(progress)) }
+                (pauses(services.unwrap_or_default()))
                 (page.content)
             }
         }
@@ -103,14 +118,15 @@ pub(crate) fn around(visit: &Visit, page: &Page, totals: Option<&Totals>) -> Mar
     document(&page.title, body)
 }
 
-fn navigation(current: Option<Section>, totals: &Totals, has_store: bool) -> Markup {
+fn navigation(current: Option<Section>, totals: Totals<'_>, has_store: bool) -> Markup {
     let sections = (SECTIONS.into_iter()).filter(|each| has_store || each.0 == Section::Catalog);
     html! {
         nav id="sections" aria-label="Sections" {
             @for (section, path, name, icon) in sections {
                 @let count = match section {
                     Section::Failures => totals.failures(),
-                    Section::Sessions => totals.blocked_sessions,
+                    Section::Sessions => totals.blocked_sessions(),
+                    Section::Services => totals.unattended(),
                     _ => 0,
                 };
                 a href=(path) aria-current=[(current == Some(section)).then_some("page")] {

@@ -5,7 +5,7 @@ use nimbus_core::store::{ActionKind, Status, Summary};
 use nimbus_resolver::operator::FailureGroup;
 
 use super::{
-    parts::{badge, post, search_link, shared},
+    parts::{ask, badge, post, search_link, shared},
     text::{line, number, plain, type_name},
     time::{ago, moment},
 };
@@ -14,6 +14,7 @@ use crate::commands::console::{
     state::Visit,
     target::{RESUBMIT, SKIP, Verb, pick},
 };
+use crate::commands::resolver::view::CALLER_ANSWERED;
 
 /// How many of the messages behind one blocker are listed.
 pub(crate) const FIRST_WAITING: usize = 10;
@@ -42,7 +43,10 @@ pub(crate) fn link(message: &Summary) -> Markup {
 }
 
 pub(crate) fn reason(message: &Summary) -> Markup {
-    html! { @if let Some(reason) = &message.reason { div.reason { (line(reason, 240)) } } }
+    html! {
+        @if message.caller_answered { " " span.tag.held title=(CALLER_ANSWERED) { "caller answered" } }
+        @if let Some(reason) = &message.reason { div.reason { (line(reason, 240)) } }
+    }
 }
 
 /// With `selectable`, rows have boxes that belong to the page's [`selection_bar`].
@@ -105,6 +109,11 @@ pub(crate) fn buttons(visit: &Visit, message: &Summary) -> Markup {
             (post(visit, &visit.here, &request, html! { button.primary { "Resubmit" } }))
         }
     }
+}
+
+pub(crate) fn handoff_buttons(visit: &Visit, message: &Summary) -> Markup {
+    let picked = Params::of("pick", pick(message));
+    html! { (ask(visit, "fail", &picked, "Fail…")) (ask(visit, "complete", &picked, "Complete…")) }
 }
 
 /// Buttons for everything that a search finds, on any page.

@@ -2,6 +2,7 @@
 //!
 //! The templates escape every value, and stored text also goes through [`text`].
 
+pub(super) mod chart;
 pub(super) mod contracts;
 pub(super) mod frame;
 pub(super) mod graph;
@@ -11,5 +12,6 @@ pub(super) mod messages;
 pub(super) mod page;
 pub(super) mod parts;
 mod report;
+pub(super) mod services;
 pub(super) mod text;
 pub(super) mod time;

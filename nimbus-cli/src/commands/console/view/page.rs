@@ -17,6 +17,8 @@ pub(crate) enum Section {
     Failures,
     Sessions,
     Messages,
+    Waiting,
+    Services,
     Catalog,
 }
 
@@ -72,10 +74,10 @@ impl From<Problem> for Page {
                 html! { "The form did not come from this console, or the console has restarted. Go back, reload the page and try again." },
             ),
             Problem::NotFound(why) => (StatusCode::NOT_FOUND, "Not found", html! { (why) }),
-            Problem::Stale(again) => (
+            Problem::Refused(why, again) => (
                 StatusCode::CONFLICT,
                 "Nothing was changed",
-                html! { "This has changed since you looked: it was done already, or someone else was first. " a href=(again) { "Look again" } },
+                html! { (line(&why, 1000)) " " a href=(again) { "Look again" } },
             ),
             Problem::NoStore => (
                 StatusCode::NOT_FOUND,

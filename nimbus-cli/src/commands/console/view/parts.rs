@@ -124,6 +124,12 @@ pub(crate) fn post(visit: &Visit, back: &str, request: &Params, controls: Markup
     }
 }
 
+/// A button that leads to the question before an operation.
+pub(crate) fn ask(visit: &Visit, action: &str, subject: &Params, label: &str) -> Markup {
+    let params = subject.with("action", action).with("back", &visit.here);
+    html! { a.button href=(params.url("/ask")) { (label) } }
+}
+
 /// Links to the first and the next page, where `cursor` is the parameter that says where one starts.
 pub(crate) fn pager(params: &Params, path: &str, cursor: &str, next: Option<u64>) -> Markup {
     html! {

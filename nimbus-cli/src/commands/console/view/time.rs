@@ -9,18 +9,38 @@ use nimbus_core::__tooling::envelope::format_time;
 pub(crate) fn moment(time: SystemTime) -> Markup {
     let exact = format_time(time);
     let short = exact.split(['.', 'Z']).next().unwrap_or_default();
-    html! { time datetime=(exact) title=(exact) { (short.replace('T', " ")) } }
+    hovering(time, &short.replace('T', " "))
 }
 
 /// `5 min ago`, with the exact time on hover.
 pub(crate) fn ago(time: SystemTime) -> Markup {
-    let exact = format_time(time);
     let age = time.elapsed().unwrap_or_default();
-    html! {
-        time datetime=(exact) title=(exact) {
-            @if age.as_secs() < 60 { "just now" } @else { (length(age)) " ago" }
-        }
+    match age.as_secs() {
+        ..60 => hovering(time, "just now"),
+        _ => since(time),
     }
+}
+
+/// Like [`ago`], where seconds matter.
+pub(crate) fn since(time: SystemTime) -> Markup {
+    let age = time.elapsed().unwrap_or_default();
+    match age.as_secs() {
+        seconds @ ..60 => hovering(time, &format!("{seconds} s ago")),
+        _ => hovering(time, &format!("{} ago", length(age))),
+    }
+}
+
+/// `in 5 min`, or how long ago.
+pub(crate) fn due(time: SystemTime) -> Markup {
+    match time.duration_since(SystemTime::now()) {
+        Ok(left) => hovering(time, &format!("in {}", length(left))),
+        Err(_) => since(time),
+    }
+}
+
+fn hovering(time: SystemTime, text: &str) -> Markup {
+    let exact = format_time(time);
+    html! { time datetime=(exact) title=(exact) { (text) } }
 }
 
 /// The time from `start` to `end`. Clocks differ between machines, so it may be none.

@@ -14,19 +14,23 @@ const MOST_BYTES: usize = 32 * 1024;
 const MOST_HEADERS: usize = 100;
 const MOST_OF_VALUE: usize = 500;
 
-pub(super) fn body(record: &Record, envelope: Result<&Envelope, &ReadError>) -> Markup {
+pub(super) fn body(
+    record: &Record,
+    envelope: Result<&Envelope, &ReadError>,
+    is_edited: bool,
+) -> Markup {
     let size = counted(record.bytes.len() as u64, "byte");
     html! {
         section.card id="body" {
             header {
-                h2 { "Body" }
+                h2 { "Body" @if is_edited { " " span.tag.held { "edited" } } }
                 a href={ (messages::url(&record.summary)) "/bytes" } { "Download (" (size) ")" }
             }
             @match envelope {
                 Ok(envelope) => {
                     (json::pretty(&String::from_utf8_lossy(envelope.body())))
                     details id="envelope" {
-                        summary { "The envelope as it arrived" }
+                        summary { @if is_edited { "The whole envelope" } @else { "The envelope as it arrived" } }
                         (block(&record.bytes, MOST_BYTES))
                     }
                 }
@@ -53,6 +57,13 @@ pub(super) fn metadata(record: &Record, envelope: Option<&Envelope>) -> Markup {
         (
             "Conversation",
             linked("conversation", message.conversation_id.as_deref()),
+        ),
+        (
+            "Replica",
+            message
+                .owner
+                .as_deref()
+                .map(|owner| line(owner, MOST_OF_VALUE)),
         ),
         ("Received (UTC)", Some(moment(message.received_at))),
         ("Last changed (UTC)", Some(moment(message.updated_at))),

@@ -1,7 +1,7 @@
 //! What has happened to a message, and around it.
 
 use maud::{Markup, html};
-use nimbus_core::store::{Action, Attempt, Query, Record, Store, StoreError, Summary};
+use nimbus_core::store::{Action, Attempt, HandoffEnd, Query, Record, Store, StoreError, Summary};
 use nimbus_resolver::SqlStore;
 
 use crate::commands::console::{
@@ -22,14 +22,21 @@ const AROUND: usize = 50;
 
 enum Step<'a> {
     Attempt(&'a Attempt),
-    Action(&'a Action),
+    /// With its position.
+    Action(usize, &'a Action),
+    HandoffEnd(&'a str, &'a HandoffEnd),
 }
 
 /// Its attempts and the operators' actions, as one list.
-pub(super) fn attempts(record: &Record) -> Markup {
+pub(super) fn attempts(record: &Record, edits: &[(usize, impl AsRef<[u8]>)]) -> Markup {
     let attempts = (record.attempts.iter()).map(|each| (each.started_at, Step::Attempt(each)));
-    let actions = (record.actions.iter()).map(|each| (each.at, Step::Action(each)));
-    let mut steps = Vec::from_iter(attempts.chain(actions));
+    let actions = (record.actions.iter().enumerate())
+        .map(|(position, each)| (each.at, Step::Action(position, each)));
+    let ends = record.handoffs.iter().filter_map(|handoff| {
+        let end = handoff.end.as_ref()?;
+        Some((end.at, Step::HandoffEnd(&handoff.label, end)))
+    });
+    let mut steps = Vec::from_iter(attempts.chain(actions).chain(ends));
     steps.sort_by_key(|(time, _)| *time);
     let hidden = steps.len().saturating_sub(MOST_STEPS);
     html! {
@@ -41,10 +48,27 @@ pub(super) fn attempts(record: &Record) -> Markup {
                     @for (time, step) in &steps[hidden..] {
                         @match step {
                             Step::Attempt(attempt) => (self::attempt(attempt)),
-                            Step::Action(action) => li.busy {
+                            Step::Action(position, action) => li.busy {
                                 div.grow {
-                                    strong { (Verb::named(&action.kind.to_string()).map_or("Acted on", |verb| verb.past)) }
-                                    " by " (line(&action.by, 100))
+                                    @if let Some((_, replaced)) = edits.iter().find(|(edit, _)| edit == position) {
+                                        strong { "Edited and resubmitted" } " by " (line(&action.by, 100))
+                                        details.replaced {
+                                            summary { "What it replaced" }
+                                            (block(replaced, MOST_OF_ERROR))
+                                            a href={ (messages::url(&record.summary)) "/bytes?replaced=" (position) } { "Download" }
+                                        }
+                                    } @else {
+                                        strong { (Verb::named(&action.kind.to_string()).map_or("Acted on", |verb| verb.past)) }
+                                        " by " (line(&action.by, 100))
+                                    }
+                                }
+                                span.dim { (moment(*time)) }
+                            },
+                            Step::HandoffEnd(job, end) => li.(if end.error.is_some() { "bad" } else { "good" }) {
+                                div.grow {
+                                    strong { "Handoff " (line(job, 200)) }
+                                    @if end.error.is_some() { " failed by " } @else { " completed by " } (line(&end.by, 100))
+                                    @if let Some(error) = &end.error { (block(error, MOST_OF_ERROR)) }
                                 }
                                 span.dim { (moment(*time)) }
                             },

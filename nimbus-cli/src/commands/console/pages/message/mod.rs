@@ -9,33 +9,26 @@ use axum::{Extension, extract::Path, http::header, response::IntoResponse};
 use maud::{Markup, html};
 use nimbus_core::{
     Envelope,
-    store::{ActionKind, Record, Store, StoreError, Summary},
+    store::{ActionKind, StoreError, Summary},
 };
 use nimbus_resolver::SqlStore;
 
 use crate::commands::console::{
+    filter::parsed,
     problem::Problem,
     state::Visiting,
-    target::{by_number, select_one},
+    target::{record, select_one},
     view::{
         messages::{self, FIRST_WAITING, queue},
         page::{Page, Section},
         parts::{badge, heading, shared},
         text::{block, line, type_name},
-        time::ago,
+        time::{ago, due},
     },
 };
-use crate::commands::resolver::filter::blockers_of;
-
-const GONE: Problem = Problem::NotFound(
-    "The store has no such message. Completed and skipped ones are dropped after its retention.",
-);
-
-async fn record(store: &SqlStore, number: &str) -> Result<Record, Problem> {
-    let message = by_number(store, number).await?.ok_or(GONE)?;
-    let record = store.record(&message.endpoint, &message.message_id).await?;
-    record.ok_or(GONE)
-}
+use crate::commands::resolver::{
+    filter::blockers_of, operation::has_open_handoff, view::CALLER_ANSWERED,
+};
 
 pub(crate) async fn show(
     Extension(visit): Visiting,
@@ -46,13 +39,27 @@ pub(crate) async fn show(
     let message = &record.summary;
     let envelope = Envelope::from_slice(&record.bytes);
     let actionable = select_one(store, message, ActionKind::Skip).await?.count() > 0;
+    let job = record.handoffs.last().filter(|_| has_open_handoff(&record));
+    let edits = store.edits(message.sequence).await?;
     let name = type_name(&message.message_type);
     let content = html! {
         (heading(
             html! { (line(&name, 80)) " " span id="status" { (badge(message.status)) } },
             html! { "At " (shared("endpoint", &message.endpoint, 60)) ", received " (ago(message.received_at)) "." },
-            html! { @if actionable { (messages::buttons(&visit, message)) } },
+            html! {
+                @if actionable && message.status.is_failure() { a.button href={ (messages::url(message)) "/edit" } { "Edit…" } }
+                @if actionable { (messages::buttons(&visit, message)) }
+                @if job.is_some() { (messages::handoff_buttons(&visit, message)) }
+            },
         ))
+        @if let Some(until) = message.waits_until {
+            div.notice.busy id="waits" { p {
+                @if let Some(job) = job { "It waits for " strong { (line(&job.label, 200)) } ". The deadline: " }
+                @else { "Its next attempt is due " }
+                (due(until)) "."
+            } }
+        }
+        @if message.caller_answered { p.notice.held id="caller" { (CALLER_ANSWERED) } }
         @if let Some(reason) = &message.reason {
             div.notice.(if message.status.is_failure() { "bad" } else { "quiet" }) id="reason" {
                 @if !message.status.is_failure() { p { "It was set aside because:" } }
@@ -65,8 +72,8 @@ pub(crate) async fn show(
         div.split id="details" {
             div {
                 (session(store, message).await?)
-                (content::body(&record, envelope.as_ref()))
-                (history::attempts(&record))
+                (content::body(&record, envelope.as_ref(), !edits.is_empty()))
+                (history::attempts(&record, &edits))
                 (history::conversation(store, message).await?)
             }
             div { (content::metadata(&record, envelope.as_ref().ok())) }
@@ -75,12 +82,20 @@ pub(crate) async fn show(
     Ok(Page::live(Section::Messages, name, content))
 }
 
-/// The bytes as they arrived, as a file that no browser renders.
+/// Its bytes, or with `replaced` those that an edit replaced, as a file that no browser renders.
 pub(crate) async fn bytes(
     Extension(visit): Visiting,
     Path(number): Path<String>,
 ) -> Result<impl IntoResponse, Problem> {
-    let record = record(visit.console.store()?, &number).await?;
+    let store = visit.console.store()?;
+    let mut record = record(store, &number).await?;
+    if let Some(wanted) = parsed::<usize>(&visit.params, "replaced")? {
+        let mut edits = store.edits(record.summary.sequence).await?.into_iter();
+        let edit = edits.find(|(action, _)| *action == wanted);
+        record.bytes = edit
+            .ok_or(Problem::NotFound("The message has no such edit."))?
+            .1;
+    }
     let file = format!(
         "attachment; filename=message-{}.json",
         record.summary.sequence
