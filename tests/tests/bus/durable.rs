@@ -1,112 +1,16 @@
 //! What the bus does around a store that outlives it, and is sometimes away.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
-use nimbus_core::BoxFuture;
-use nimbus_core::catalog::Catalog;
 use nimbus_core::store::*;
 use nimbus_core::transport::{Health, InMemory};
 use tokio::time::sleep;
 
+use crate::database::Database;
 use crate::support::*;
 use crate::system::*;
-
-/// The in-memory store, made to behave like a database: it takes time, can be down, and can commit
-/// a batch whose answer is then lost.
-#[derive(Clone, Default)]
-pub struct Database {
-    records: MemoryStore,
-    down: Arc<AtomicBool>,
-    calls: Arc<AtomicU32>,
-    loses_answers: bool,
-    latency: Duration,
-    is_instant: bool,
-    /// It claims to be only memory, and takes an hour to list its records.
-    is_stuck_memory: bool,
-}
-
-type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
-
-impl Database {
-    /// One that answers at once, as a user's own store in memory would.
-    pub fn in_memory() -> Self {
-        Self {
-            is_instant: true,
-            ..Self::default()
-        }
-    }
-
-    pub fn unreliable() -> Self {
-        Self {
-            loses_answers: true,
-            ..Self::default()
-        }
-    }
-
-    fn call<'a, T: Send + 'a>(
-        &'a self,
-        call: impl FnOnce() -> Answer<'a, T> + Send + 'a,
-    ) -> Answer<'a, T> {
-        if self.is_instant {
-            return call();
-        }
-        Box::pin(async move {
-            let number = self.calls.fetch_add(1, Ordering::SeqCst);
-            sleep(self.latency + Duration::from_millis(u64::from(number % 3))).await;
-            if self.down.load(Ordering::SeqCst) {
-                return Err(StoreError::new("connection refused"));
-            }
-            let answer = call().await;
-            sleep(Duration::from_millis(u64::from(number % 2))).await;
-            if self.loses_answers && number % 41 == 40 {
-                Err(StoreError::new("connection reset"))
-            } else {
-                answer
-            }
-        })
-    }
-}
-
-impl Store for Database {
-    fn is_durable(&self) -> bool {
-        !self.is_stuck_memory && !self.is_instant
-    }
-
-    fn apply<'a>(&'a self, endpoint: &'a str, changes: &'a [Change]) -> Answer<'a, Vec<Admission>> {
-        self.call(move || self.records.apply(endpoint, changes))
-    }
-
-    fn claim<'a>(&'a self, endpoint: &'a str, claim: &'a Claim) -> Answer<'a, Vec<Claimed>> {
-        self.call(move || self.records.claim(endpoint, claim))
-    }
-
-    fn register<'a>(&'a self, endpoints: &'a [String], catalog: &'a Catalog) -> Answer<'a, ()> {
-        self.records.register(endpoints, catalog)
-    }
-
-    fn act<'a>(&'a self, endpoint: &'a str, id: &'a str, action: &'a Action) -> Answer<'a, bool> {
-        self.records.act(endpoint, id, action)
-    }
-
-    fn find<'a>(&'a self, query: &'a Query) -> Answer<'a, Vec<Summary>> {
-        Box::pin(async {
-            if self.is_stuck_memory {
-                sleep(seconds(3600)).await;
-            }
-            self.records.find(query).await
-        })
-    }
-
-    fn record<'a>(&'a self, endpoint: &'a str, id: &'a str) -> Answer<'a, Option<Record>> {
-        self.records.record(endpoint, id)
-    }
-
-    fn prune(&self, now: SystemTime) -> Answer<'_, ()> {
-        self.records.prune(now)
-    }
-}
 
 #[tokio::test(start_paused = true)]
 async fn while_the_store_is_down_the_bus_waits_and_says_so() {
@@ -220,10 +124,7 @@ async fn a_replica_that_lost_its_lease_leaves_the_retry_to_the_one_that_has_it()
     sleep(seconds(1)).await;
 
     cut_off.down.store(true, Ordering::SeqCst);
-    let reachable = Database {
-        down: Arc::default(),
-        ..cut_off.clone()
-    };
+    let reachable = cut_off.other_connection();
     let other = gaining.builder().store(reachable).start().await.unwrap();
     sleep(seconds(12)).await;
     cut_off.down.store(false, Ordering::SeqCst);

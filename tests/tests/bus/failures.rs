@@ -230,3 +230,46 @@ async fn a_message_that_expires_while_it_waits_blocks_nothing_and_can_be_resubmi
     bus.idle().await;
     assert_eq!(script.numbers("step"), [1, 3, 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_permanent_error_counts_only_if_it_is_returned_however_it_is_wrapped() {
+    use anyhow::Context;
+    use nimbus_core::Permanent;
+
+    let script = Script::new(
+        |Call {
+             handler, number, ..
+         }| async move {
+            let never = || Err::<(), _>(Permanent::new("no id"));
+            match (handler, number) {
+                ("step", 0) => Ok(never()?),
+                ("step", 1) => Ok(never().map_err(anyhow::Error::from)?),
+                ("step", 2) => Ok(never().context("charging")?),
+                ("step", _) => Some(7)
+                    .ok_or(Permanent::new("no id"))
+                    .map(|_| Err("timeout".into()))?,
+                _ => Ok(()),
+            }
+        },
+    );
+    let builder = script.builder().retry(Retry::fixed(2, seconds(1)));
+    let bus = builder.start().await.unwrap();
+    for number in 0..4 {
+        bus.send(unkeyed(number)).await.unwrap();
+    }
+    bus.idle().await;
+    let failed = with_status(&bus, Status::Failed).await;
+    let ends = failed
+        .iter()
+        .map(|it| (it.attempts, it.reason.as_deref().unwrap()));
+    let step = "bus::system::step";
+    assert_eq!(
+        Vec::from_iter(ends),
+        [
+            (1, &*format!("{step}: no id")),
+            (1, &format!("{step}: no id")),
+            (1, &format!("{step}: charging: no id")),
+            (3, &format!("{step}: timeout")),
+        ]
+    );
+}

@@ -9,7 +9,7 @@ use nimbus_core::{Bus, BusBuilder, Result};
 use tokio::task;
 use tokio::time::{Instant, sleep};
 
-use crate::durable::Database;
+use crate::database::Database;
 use crate::support::*;
 use crate::system::*;
 

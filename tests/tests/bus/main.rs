@@ -1,20 +1,27 @@
 //! The bus, on the in-memory transport and store. Time is paused unless a test says otherwise.
 
+mod broker;
+mod database;
 mod delivery;
 mod durable;
 mod envelopes;
 mod failures;
+mod follow_ups;
 mod forgotten;
+mod handoffs;
 mod harness;
 mod in_place;
 mod lifecycle;
+mod replicas;
 mod requests;
 mod sessions;
 mod simulation;
 mod spans;
 mod support;
 mod system;
+mod timers;
 mod unheard;
+mod waiting;
 
 mod in_memory_transport {
     nimbus_core::transport_conformance!({

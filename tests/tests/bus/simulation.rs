@@ -10,7 +10,7 @@ use nimbus_core::transport::InMemory;
 use nimbus_core::{Bus, Retry};
 use tokio::time::sleep;
 
-use crate::durable::Database;
+use crate::database::Database;
 use crate::support::*;
 use crate::system::*;
 
@@ -110,8 +110,12 @@ async fn simulate(seed: u64) {
         script(seed, &observed),
         InMemory::with_capacity(2 * MESSAGES as usize),
     );
-    let (memory, database) = (MemoryStore::new(), Database::unreliable());
-    let start = || {
+    let database = Database {
+        has_custody: seed % 4 == 1,
+        ..Database::unreliable()
+    };
+    let memory = MemoryStore::new();
+    let try_to_start = || {
         let builder = script
             .builder()
             .transport(queues.clone())
@@ -125,6 +129,11 @@ async fn simulate(seed: u64) {
             builder.store(database.clone())
         }
         .start()
+    };
+    // The store may lose an answer then, too.
+    let start = async || match try_to_start().await {
+        Err(_) => try_to_start().await,
+        started => started,
     };
     let is_event = |number| roll(3, (seed, "kind", number)) == 0;
 
@@ -209,7 +218,7 @@ async fn simulate(seed: u64) {
 
 #[test]
 fn nothing_is_lost_order_is_kept_and_no_handler_succeeds_twice() {
-    let seeds = std::env::var("NIMBUS_SEEDS").map_or(6, |count| count.parse().unwrap());
+    let seeds = std::env::var("NIMBUS_SEEDS").map_or(8, |count| count.parse().unwrap());
     for seed in 0..seeds {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_time()

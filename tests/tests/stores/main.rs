@@ -1,5 +1,7 @@
 //! The stores: in memory, on SQLite and on PostgreSQL.
 
+mod additions;
+mod backlog;
 mod connecting;
 mod memory;
 mod operator;
@@ -7,6 +9,8 @@ mod outage;
 mod postgres_links;
 mod schema;
 mod support;
+mod system;
+mod time;
 
 use std::time::Duration;
 

@@ -1,50 +1,18 @@
 //! The store goes away under a running bus, and comes back.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
+use nimbus_core::Bus;
 use nimbus_core::store::Status;
 use nimbus_core::transport::Health;
-use nimbus_core::{Bus, State, command, consumes};
 use nimbus_resolver::connect;
 use nimbus_tests::postgres::Cluster;
 
 use crate::support::{Database, Kind};
+use crate::system::{Charge, Charges, until};
 
 const ORDERS: u32 = 7;
 const ROUND: u32 = 150;
-
-#[command]
-struct Charge {
-    #[session_key]
-    order: u32,
-    number: u32,
-}
-
-/// The numbers that each order was charged, in that order.
-#[derive(Clone, Default)]
-struct Charges {
-    by_order: Arc<Mutex<BTreeMap<u32, Vec<u32>>>>,
-}
-
-#[consumes(Charge)]
-async fn charge(charge: Charge, charges: State<Charges>) {
-    tokio::time::sleep(Duration::from_millis(2)).await;
-    let mut by_order = charges.by_order.lock().unwrap();
-    by_order
-        .entry(charge.order)
-        .or_default()
-        .push(charge.number);
-}
-
-async fn until(what: &str, happened: impl AsyncFn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(180);
-    while !happened().await {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-}
 
 async fn nothing_is_lost(url: &str, take_down: impl AsyncFnOnce(), bring_up: impl AsyncFnOnce()) {
     let (store, charges) = (connect(url).await.unwrap(), Charges::default());
