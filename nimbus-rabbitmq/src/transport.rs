@@ -7,7 +7,7 @@ use std::time::Duration;
 use nimbus_core::BoxFuture;
 use nimbus_core::catalog::Catalog;
 use nimbus_core::topology::Topology;
-use nimbus_core::transport::{Health, Outgoing, Receiver, Transport, TransportError};
+use nimbus_core::transport::{Health, Intake, Outgoing, Receiver, Transport, TransportError};
 
 use crate::consume::{Consumers, Source};
 use crate::failure::refused;
@@ -173,9 +173,17 @@ impl Transport for RabbitMq {
         queue: &'a str,
         prefetch: u16,
     ) -> BoxFuture<'a, Result<Box<dyn Receiver>, TransportError>> {
+        self.receive_with(queue, Intake::new(prefetch))
+    }
+
+    fn receive_with<'a>(
+        &'a self,
+        queue: &'a str,
+        intake: Intake,
+    ) -> BoxFuture<'a, Result<Box<dyn Receiver>, TransportError>> {
         let source = Source {
             queue: queue.to_owned(),
-            prefetch,
+            intake,
             replies: false,
         };
         Box::pin(async move { self.running()?.consumers.receive(source).await })
@@ -190,7 +198,7 @@ impl Transport for RabbitMq {
             let address = format!("{}?temporary=true", self.address(&queue));
             let source = Source {
                 queue,
-                prefetch: REPLIES_PREFETCH,
+                intake: Intake::new(REPLIES_PREFETCH),
                 replies: true,
             };
             Ok((address, self.running()?.consumers.receive(source).await?))

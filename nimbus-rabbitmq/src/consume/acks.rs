@@ -9,9 +9,12 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use lapin::Channel;
 use lapin::options::BasicAckOptions;
+use nimbus_core::BoxFuture;
 use nimbus_core::transport::Receipt;
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
+use super::budget::Share;
+use super::tally::Tally;
 use crate::failure::Failure;
 use crate::lock;
 
@@ -49,6 +52,8 @@ impl Ledger {
 pub(super) struct Acks {
     channel: Channel,
     ledger: Mutex<Ledger>,
+    /// The broker refuses a tag that a later batch has covered, so batches leave in turn.
+    flushing: tokio::sync::Mutex<()>,
     batch: usize,
     any_done: Notify,
     batch_done: Notify,
@@ -65,6 +70,7 @@ impl Acks {
         Arc::new(Self {
             channel: channel.clone(),
             ledger: Mutex::default(),
+            flushing: tokio::sync::Mutex::default(),
             // The broker refills one half of the window while the other is handled.
             batch: (prefetch / 2).clamp(1, LARGEST_BATCH).into(),
             any_done: Notify::new(),
@@ -74,18 +80,25 @@ impl Acks {
         })
     }
 
-    /// Tags must be given in the order of their delivery. `acknowledged` is set when it is.
+    /// Tags must be given in the order of their delivery.
     pub(super) fn receipt(
         self: &Arc<Self>,
         tag: u64,
-        acknowledged: Option<watch::Sender<bool>>,
+        share: Share,
+        tally: Option<Tally>,
     ) -> Box<dyn Receipt> {
         lock(&self.ledger).running.insert(tag);
         Box::new(Ticket {
             acks: Arc::clone(self),
             tag,
-            acknowledged,
+            tally,
+            _share: share,
         })
+    }
+
+    /// Whether no receipt can still be used.
+    pub(super) fn is_settled(&self) -> bool {
+        self.is_stale() || lock(&self.ledger).running.is_empty()
     }
 
     pub(super) fn is_stale(&self) -> bool {
@@ -100,6 +113,7 @@ impl Acks {
     }
 
     pub(super) async fn flush(&self) -> Result<(), Failure> {
+        let _turn = self.flushing.lock().await;
         let frames = lock(&self.ledger).take();
         let acks = frames
             .into_iter()
@@ -108,11 +122,12 @@ impl Acks {
         Ok(())
     }
 
-    pub(super) async fn keep_flushing(&self) -> Failure {
+    /// Ends with the channel, whose consumer is told why.
+    pub(super) async fn keep_flushing(self: Arc<Self>) {
         loop {
             self.any_done.notified().await;
-            if let Err(failure) = self.flush().await {
-                return failure;
+            if self.flush().await.is_err() {
+                return;
             }
             let _ = tokio::time::timeout(LINGER, self.batch_done.notified()).await;
         }
@@ -122,7 +137,8 @@ impl Acks {
 struct Ticket {
     acks: Arc<Acks>,
     tag: u64,
-    acknowledged: Option<watch::Sender<bool>>,
+    tally: Option<Tally>,
+    _share: Share,
 }
 
 impl Receipt for Ticket {
@@ -142,13 +158,29 @@ impl Receipt for Ticket {
         if done == self.acks.batch {
             self.acks.batch_done.notify_one();
         }
-        if let Some(acknowledged) = &self.acknowledged {
-            acknowledged.send_replace(true);
+        if let Some(tally) = &self.tally {
+            tally.acknowledged();
         }
     }
 
     fn is_stale(&self) -> bool {
         self.acks.is_stale()
+    }
+
+    fn starting(&self) -> Option<BoxFuture<'static, ()>> {
+        let marking = self.tally.as_ref().filter(|_| !self.is_stale())?.mark();
+        let acks = Arc::clone(&self.acks);
+        Some(Box::pin(async move {
+            // This run may end the process, and must not take finished messages with it.
+            let _ = acks.flush().await;
+            marking.await;
+        }))
+    }
+
+    fn survived(&self) {
+        if let Some(tally) = &self.tally {
+            tally.survived();
+        }
     }
 }
 

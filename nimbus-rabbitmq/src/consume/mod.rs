@@ -1,26 +1,30 @@
 //! Receiving. Each queue is read by a task that outlives channels and connections.
 
 mod acks;
+mod budget;
 mod reader;
-mod redelivery;
+mod subscription;
+mod tally;
+mod window;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
-use nimbus_core::transport::{Delivery, Receiver, TransportError};
+use nimbus_core::transport::{Delivery, Intake, Receiver, TransportError};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::failure::unavailable;
 use crate::link::Shared;
 use crate::lock;
 use crate::publish::Publisher;
+use budget::Budget;
 use reader::Reader;
 
 /// What to read.
 pub(crate) struct Source {
     pub(crate) queue: String,
-    pub(crate) prefetch: u16,
+    pub(crate) intake: Intake,
     /// A reply queue is declared and deleted by its reader.
     pub(crate) replies: bool,
 }
@@ -72,6 +76,8 @@ impl Consumers {
         let reader = Reader {
             shared: Arc::clone(&self.shared),
             publisher: Arc::clone(&self.publisher),
+            budget: Budget::new(source.intake.bytes),
+            tallies: Arc::default(),
             source,
             deliveries,
             dropped: Arc::clone(&receiver.dropped),

@@ -4,18 +4,19 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use lapin::{Channel, Consumer};
+use futures_util::future::join_all;
 use nimbus_core::transport::{Delivery, TransportError};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::Instant;
+use tokio::time::{Instant, MissedTickBehavior};
 
 use super::Source;
-use super::acks::Acks;
-use super::redelivery::{Counter, Suspect};
-use crate::admin::{Admin, Binding, short};
+use super::budget::{Budget, Share};
+use super::subscription::{Arrival, Arrivals, Subscription};
+use super::tally::{Counter, Tallies};
+use super::window::Window;
+use crate::admin::{Admin, Binding};
 use crate::connection::GOODBYE;
-use crate::failure::{Backoff, Failure, NOT_FOUND, refused, within};
+use crate::failure::{Backoff, Failure, NOT_FOUND, refused};
 use crate::link::{LONGEST_PAUSE, Link, Shared};
 use crate::properties;
 use crate::provision::Occasion;
@@ -23,6 +24,10 @@ use crate::publish::Publisher;
 
 /// How long a reply queue waits for its process to reconnect.
 const REPLIES_LEASE: Duration = Duration::from_secs(60);
+/// How often a narrowed window is looked at.
+const REVIEW: Duration = Duration::from_secs(1);
+/// How long a stopping reader may remove tallies. Its channels must still close within `GOODBYE`.
+const ACQUITTAL: Duration = Duration::from_secs(3);
 
 type Started = oneshot::Sender<Result<(), TransportError>>;
 
@@ -32,6 +37,16 @@ pub(super) struct Reader {
     pub(super) source: Source,
     pub(super) deliveries: mpsc::UnboundedSender<Delivery>,
     pub(super) dropped: Arc<AtomicBool>,
+    pub(super) budget: Arc<Budget>,
+    pub(super) tallies: Arc<Tallies>,
+}
+
+/// A reader's time on one link, until a channel fails.
+struct Reading<'a> {
+    reader: &'a Reader,
+    link: &'a Arc<Link>,
+    keyed: bool,
+    counter: Option<Arc<Counter>>,
 }
 
 impl Reader {
@@ -39,9 +54,10 @@ impl Reader {
         let queue = &self.source.queue;
         let mut started = Some(started);
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        let mut window = Window::new(self.source.intake.prefetch, Instant::now());
         while let Some(Some(link)) = self.unless_stopped(self.shared.link()).await {
             let since = Instant::now();
-            let Err(failure) = self.read(&link, &mut started).await else {
+            let Err(failure) = self.read(&link, &mut window, &mut started).await else {
                 continue;
             };
             let why = format!("cannot read the queue `{queue}`: {failure}");
@@ -78,109 +94,237 @@ impl Reader {
         }
     }
 
-    /// Reads through one channel. `Ok` means that the link ended, or that nobody listens.
-    async fn read(&self, link: &Arc<Link>, started: &mut Option<Started>) -> Result<(), Failure> {
-        let (channel, mut consumer) = self.subscribe(link).await?;
-        self.shared.set_trouble(&self.source.queue, None);
-        if let Some(started) = started.take() {
-            let _ = started.send(Ok(()));
-        }
-        let acks = Acks::new(&channel, self.source.prefetch, &self.dropped);
-        let outcome = tokio::select! {
-            biased;
-            () = self.shared.ended(link) => Ok(()),
-            () = self.deliveries.closed() => Ok(()),
-            failure = acks.keep_flushing() => Err(failure),
-            outcome = self.forward(link, &mut consumer, &acks) => outcome,
+    /// `Ok` means that the link ended, or that nobody listens.
+    async fn read(
+        &self,
+        link: &Arc<Link>,
+        window: &mut Window,
+        started: &mut Option<Started>,
+    ) -> Result<(), Failure> {
+        let Source {
+            queue,
+            intake,
+            replies,
+        } = &self.source;
+        let queues = &self.shared.topology.queues;
+        let keyed = queues.iter().any(|each| each.name == *queue && each.keyed);
+        // A keyed endpoint has a durable store, which does the counting.
+        let counts = !(keyed || *replies || intake.store_has_custody);
+        let reading = Reading {
+            reader: self,
+            link,
+            keyed,
+            counter: counts
+                .then(|| Counter::new(&self.shared, &self.publisher, link, &self.tallies)),
         };
-        acks.retire();
-        let closed = tokio::time::timeout(GOODBYE, async {
-            let _ = acks.flush().await;
-            let _ = channel.close(200, "OK".into()).await;
-        });
-        if closed.await.is_err() {
-            link.consuming.cut();
+        // What a lost link could not remove, before its messages come back.
+        self.unless_stopped(reading.acquit_all()).await;
+
+        let mut open = Vec::new();
+        let outcome = reading.follow(&mut open, window, started).await;
+        for subscription in &open {
+            subscription.acks.retire();
         }
-        // Only now: dropping it cancels it, and a standby would then be given the messages behind
-        // those that this channel still held.
-        drop(consumer);
-        if self.source.replies && self.is_stopped() {
+        // Before the channels close, since another replica then reads the tallies.
+        let _ = tokio::time::timeout(ACQUITTAL, reading.acquit_all()).await;
+        join_all(
+            open.into_iter()
+                .map(|each| each.close(&link.consuming, GOODBYE)),
+        )
+        .await;
+        if *replies && self.is_stopped() {
             // Otherwise the lease ends it.
-            let _ = Admin::new(&link.consuming)
-                .delete_queue(&self.source.queue)
-                .await;
+            let _ = Admin::new(&link.consuming).delete_queue(queue).await;
         }
         outcome
     }
+}
 
-    async fn subscribe(&self, link: &Link) -> Result<(Channel, Consumer), Failure> {
-        let Source {
-            queue,
-            prefetch,
-            replies,
-        } = &self.source;
-        if *replies {
-            let mut admin = Admin::new(&link.consuming);
+impl Reading<'_> {
+    /// Subscribes anew whenever the window has to change. `open` has the subscriptions whose
+    /// deliveries are still out, the newest last.
+    async fn follow(
+        &self,
+        open: &mut Vec<Subscription>,
+        window: &mut Window,
+        started: &mut Option<Started>,
+    ) -> Result<(), Failure> {
+        let Reader {
+            shared,
+            source,
+            budget,
+            ..
+        } = self.reader;
+        let connection = &self.link.consuming;
+        while self.while_linked(budget.has_room()).await.is_some() {
+            // Not cancelled halfway, which could let a standby pass what was already sent here.
+            let (subscription, arrivals) = self.subscribe(window.open(budget.room())).await?;
+            open.push(subscription);
+            shared.set_trouble(&source.queue, None);
+            if let Some(started) = started.take() {
+                let _ = started.send(Ok(()));
+            }
+            match self.while_linked(self.serve(open, arrivals, window)).await {
+                Some(served) => served?,
+                None => break,
+            }
+            // Of a single active consumer only the channel can end without breaking the order.
+            if let Some(outgrown) = open.pop_if(|newest| self.keyed || newest.acks.is_settled()) {
+                outgrown.close(connection, connection.timeout()).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn while_linked<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let removing = async { Some(self.counter.as_ref()?.keep_removing().await) };
+        tokio::select! {
+            biased;
+            () = self.reader.shared.ended(self.link) => None,
+            () = self.reader.deliveries.closed() => None,
+            Some(()) = removing => None,
+            outcome = work => Some(outcome),
+        }
+    }
+
+    async fn acquit_all(&self) {
+        if let Some(counter) = &self.counter {
+            counter.acquit_all().await;
+        }
+    }
+
+    async fn subscribe(&self, window: u16) -> Result<(Subscription, Arrivals), Failure> {
+        let Reader {
+            source,
+            budget,
+            dropped,
+            ..
+        } = self.reader;
+        let (queue, connection) = (&source.queue, &self.link.consuming);
+        if source.replies {
+            let mut admin = Admin::new(connection);
             admin.lease_queue(queue, REPLIES_LEASE).await?;
             admin.declare_temporary_exchange(queue).await?;
             admin.bind(&Binding::to_queue(queue, queue)).await?;
         }
-        let (channel, limit) = (link.consuming.channel().await?, link.consuming.timeout());
-        // To the broker, zero means no limit.
-        within(
-            limit,
-            channel.basic_qos((*prefetch).max(1), Default::default()),
-        )
-        .await?;
-        let consumer = channel.basic_consume(
-            short(queue)?,
-            "".into(),
-            Default::default(),
-            Default::default(),
-        );
-        let consumer = within(limit, consumer).await?;
-        Ok((channel, consumer))
+        tracing::debug!(queue, window, "subscribing");
+        Subscription::open(connection, queue, window, budget, dropped).await
     }
 
-    async fn forward(
+    /// Hands out the deliveries of the newest subscription until its window no longer fits, and
+    /// then makes way for the next.
+    async fn serve(
         &self,
-        link: &Link,
-        consumer: &mut Consumer,
-        acks: &Arc<Acks>,
+        open: &mut Vec<Subscription>,
+        mut arrivals: Arrivals,
+        window: &mut Window,
     ) -> Result<(), Failure> {
-        let queue = &self.source.queue;
-        // A keyed endpoint has a durable store, which does the counting.
-        let keyed = self
-            .shared
-            .topology
-            .queues
-            .iter()
-            .any(|each| each.name == *queue && each.keyed);
-        let counter = Counter::new(&self.shared, &self.publisher, link, queue);
-        let counter = (!keyed && !self.source.replies).then_some(counter);
-        let mut previous: Option<Suspect> = None;
-        while let Some(received) = consumer.next().await {
-            let received = received?;
-            if let Some(suspect) = previous.take() {
-                suspect.give_way(acks).await?;
-            }
-            let (mut interruptions, mut acknowledged) = (received.redelivered.into(), None);
-            if let Some(counter) = counter
-                .as_ref()
-                .filter(|_| received.redelivered && !acks.is_stale())
-            {
-                let (suspect, sender) = counter.count(&received.data).await;
-                (interruptions, acknowledged) = (suspect.interruptions, Some(sender));
-                previous = Some(suspect);
-            }
-            let receipt = acks.receipt(received.delivery_tag, acknowledged);
-            let properties = properties::read(&received.properties);
-            let mut delivery = Delivery::new(received.data.into(), properties, receipt);
-            delivery.interruptions = interruptions;
-            if self.deliveries.send(delivery).is_err() {
-                return Ok(());
+        let mut review = tokio::time::interval_at(Instant::now() + REVIEW, REVIEW);
+        review.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut surplus = Vec::new();
+        while surplus.is_empty() {
+            let newest = open.len() - 1;
+            tokio::select! {
+                biased;
+                _ = review.tick() => {
+                    let settled = Vec::from_iter(open.extract_if(..newest, |each| each.acks.is_settled()));
+                    for subscription in settled {
+                        subscription.close(&self.link.consuming, self.link.consuming.timeout()).await;
+                    }
+                    if window.should_grow(self.reader.budget.room(), Instant::now()) {
+                        break;
+                    }
+                }
+                arrival = arrivals.recv() => match arrival {
+                    Some(arrival) => self.take(arrival, &open[newest], window, &mut surplus).await?,
+                    None => return Err(open[newest].failure().await),
+                }
             }
         }
-        Err(Failure::silent("the broker ended the subscription"))
+        if !surplus.is_empty() {
+            window.overflowed(Instant::now());
+        }
+
+        if self.keyed {
+            drop(arrivals);
+            self.let_running_finish().await;
+        } else {
+            let newest = &open[open.len() - 1];
+            let last = newest.cancel().await?;
+            while let Ok(arrival) = arrivals.try_recv() {
+                self.take(arrival, newest, window, &mut surplus).await?;
+            }
+            surplus.extend(last);
+            newest.give_back(&surplus).await?;
+        }
+        Ok(())
+    }
+
+    /// Closing a channel hands its deliveries to a standby, which only a store with custody
+    /// keeps from running them at the same time.
+    async fn let_running_finish(&self) {
+        let Reader {
+            shared,
+            source,
+            budget,
+            ..
+        } = self.reader;
+        if !source.intake.store_has_custody
+            && tokio::time::timeout(LONGEST_PAUSE, budget.is_unused())
+                .await
+                .is_err()
+        {
+            let queue = &source.queue;
+            let why = format!(
+                "the queue `{queue}` is not read until its running messages finish, so that its \
+                 prefetch can be fitted to their size"
+            );
+            shared.set_trouble(queue, Some(why));
+            budget.is_unused().await;
+        }
+    }
+
+    async fn take(
+        &self,
+        arrival: Arrival,
+        from: &Subscription,
+        window: &mut Window,
+        surplus: &mut Vec<u64>,
+    ) -> Result<(), Failure> {
+        match arrival {
+            Arrival::Kept(received, share) => {
+                window.saw(received.data.len());
+                self.hand_out(*received, share, from).await;
+            }
+            Arrival::Surplus { tag, bytes } => {
+                window.saw(bytes);
+                surplus.push(tag);
+            }
+            Arrival::Ended(failure) => return Err(failure),
+        }
+        Ok(())
+    }
+
+    async fn hand_out(
+        &self,
+        received: lapin::message::Delivery,
+        share: Share,
+        from: &Subscription,
+    ) {
+        let tally = match &self.counter {
+            Some(counter) if received.redelivered && !from.acks.is_stale() => Some(
+                counter
+                    .read(&self.reader.source.queue, &received.data)
+                    .await,
+            ),
+            _ => None,
+        };
+        let deaths = tally.as_ref().map_or(0, |tally| tally.deaths);
+        let receipt = from.acks.receipt(received.delivery_tag, share, tally);
+        let properties = properties::read(&received.properties);
+        let mut delivery = Delivery::new(received.data.into(), properties, receipt);
+        delivery.interruptions = deaths.saturating_add(received.redelivered.into());
+        // If nobody listens, the reader is about to stop.
+        let _ = self.reader.deliveries.send(delivery);
     }
 }

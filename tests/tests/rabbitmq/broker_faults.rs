@@ -40,7 +40,12 @@ async fn a_blocked_broker_times_sends_out_but_can_still_be_emptied() {
     );
     let mut inbox = service.receive("billing", 1).await;
     for number in 0..4 {
-        assert_eq!(inbox.take().await, number.to_string());
+        let delivery = inbox.next().await;
+        assert_eq!(body(&delivery), number.to_string());
+        if let Some(counting) = delivery.receipt.starting() {
+            counting.await;
+        }
+        delivery.receipt.acknowledge();
     }
 
     node.eval("rabbit_alarm:clear_alarm({resource_limit, memory, node()}).");

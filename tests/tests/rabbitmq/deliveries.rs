@@ -90,33 +90,6 @@ async fn a_standby_of_a_keyed_endpoint_takes_over_in_order() {
 
 #[tokio::test]
 #[ignore = "needs RabbitMQ"]
-async fn only_the_message_that_ends_the_process_is_counted_and_none_meets_the_delivery_limit() {
-    for (vhost, transport) in both_kinds() {
-        let service = Service::start(transport(&vhost), &billing()).await;
-        let before = vhost.topology();
-        send_numbers(&service, 5).await;
-        // More often than the 20 after which RabbitMQ 4 would drop all five.
-        for crashes in 0..23 {
-            let poison = service.receive("billing", 10).await.next().await;
-            assert_eq!(
-                (body(&poison), poison.interruptions),
-                ("0".to_owned(), crashes)
-            );
-        }
-        let mut inbox = service.receive("billing", 10).await;
-        assert_eq!(inbox.take().await, "0");
-        for number in 1..5 {
-            let waited = inbox.next().await;
-            assert_eq!(body(&waited), number.to_string());
-            assert!(waited.interruptions <= 2, "{waited:?}");
-            waited.receipt.acknowledge();
-        }
-        eventually("the counts are gone", async || vhost.topology() == before).await;
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs RabbitMQ"]
 async fn what_meets_a_policys_delivery_limit_is_set_aside() {
     let vhost = vhost();
     let policy = json!({ "pattern": "^billing$", "apply-to": "queues", "definition": { "delivery-limit": 2 } });

@@ -8,6 +8,7 @@ mod deliveries;
 #[cfg(feature = "resolver")]
 mod drill;
 mod existing;
+mod intake;
 mod logging;
 mod moving;
 mod odd_frames;
