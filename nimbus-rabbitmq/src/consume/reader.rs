@@ -177,12 +177,17 @@ impl Reading<'_> {
     }
 
     async fn while_linked<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let removing = async { Some(self.counter.as_ref()?.keep_removing().await) };
+        let removing = async {
+            if let Some(counter) = &self.counter {
+                counter.keep_removing().await;
+            }
+            std::future::pending().await
+        };
         tokio::select! {
             biased;
             () = self.reader.shared.ended(self.link) => None,
             () = self.reader.deliveries.closed() => None,
-            Some(()) = removing => None,
+            () = removing => None,
             outcome = work => Some(outcome),
         }
     }
@@ -312,11 +317,11 @@ impl Reading<'_> {
         from: &Subscription,
     ) {
         let tally = match &self.counter {
-            Some(counter) if received.redelivered && !from.acks.is_stale() => Some(
+            Some(counter) if received.redelivered && !from.acks.is_stale() => {
                 counter
                     .read(&self.reader.source.queue, &received.data)
-                    .await,
-            ),
+                    .await
+            }
             _ => None,
         };
         let deaths = tally.as_ref().map_or(0, |tally| tally.deaths);

@@ -8,7 +8,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nimbus_core::transport::TransportError;
 use tokio::sync::Notify;
@@ -20,6 +20,8 @@ use crate::{lock, names};
 
 /// A tally that nobody has looked at for this long is dropped.
 const LEASE: Duration = Duration::from_secs(60 * 60);
+/// How long nothing is counted after a failure. Each tally on a dead node takes seconds to fail.
+const REST: Duration = Duration::from_secs(60);
 
 /// What this process knows of a tally, the most urgent to remove first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +61,7 @@ pub(super) struct Counter {
     link: Arc<Link>,
     tallies: Arc<Tallies>,
     admin: tokio::sync::Mutex<Admin>,
+    failed_at: Mutex<Option<Instant>>,
 }
 
 impl Counter {
@@ -74,28 +77,37 @@ impl Counter {
             link: Arc::clone(link),
             tallies: Arc::clone(tallies),
             admin: tokio::sync::Mutex::new(Admin::new(&link.consuming)),
+            failed_at: Mutex::default(),
         })
     }
 
-    pub(super) async fn read(self: &Arc<Self>, queue: &str, message: &[u8]) -> Tally {
+    pub(super) async fn read(self: &Arc<Self>, queue: &str, message: &[u8]) -> Option<Tally> {
         let name: Arc<str> = names::attempts(queue, message).into();
-        // Declared, since asking for a queue that is not there would use up a channel.
-        let marks = self.admin.lock().await.lease_queue(&name, LEASE).await;
-        if let Err(error) = &marks {
-            tracing::warn!(queue, %error, "a redelivery's earlier runs could not be counted");
-        }
-        Tally {
+        Some(Tally {
+            deaths: self.declare(&name).await?,
             counter: Arc::clone(self),
             name,
-            deaths: marks.unwrap_or(0),
             marked: AtomicBool::new(false),
+        })
+    }
+
+    /// Gives its marks. Only asking for a queue that is not there would use up a channel.
+    async fn declare(&self, name: &str) -> Option<u32> {
+        let mut admin = self.admin.lock().await;
+        if lock(&self.failed_at).is_some_and(|failed| failed.elapsed() < REST) {
+            return None;
         }
+        let marks = admin.lease_queue(name, LEASE).await;
+        if let Err(error) = &marks {
+            tracing::warn!(%error, "crashes are not counted against messages for {REST:?}");
+            *lock(&self.failed_at) = Some(Instant::now());
+        }
+        marks.ok()
     }
 
     /// It may have been removed since it was read, so it is declared again and filled up.
     async fn raise(&self, name: &str, to: u32) -> Result<(), TransportError> {
-        let marks = self.admin.lock().await.lease_queue(name, LEASE).await?;
-        for _ in marks..to {
+        for _ in self.declare(name).await.unwrap_or(to)..to {
             tokio::select! {
                 marked = self.publisher.tally(name) => marked?,
                 // A blocked broker recovers only if its queues are emptied, so this must not wait.
@@ -136,16 +148,15 @@ impl Counter {
             let Some(name) = self.tallies.next_to_remove() else {
                 return;
             };
-            // A refused one is left to its lease, and a lost one to the next link.
-            if admin
-                .delete_queue(&name)
-                .await
-                .is_err_and(|failure| !failure.is_refusal())
-            {
+            let deleted = admin.delete_queue(&name).await;
+            if !self.link.consuming.is_alive() {
                 return;
             }
             let mut standings = lock(&self.tallies.standings);
-            if standings.get(&name) != Some(&Standing::Running) {
+            if deleted.is_err() {
+                // The others would take as long to fail, so their lease ends them.
+                standings.retain(|_, standing| *standing == Standing::Running);
+            } else if standings.get(&name) != Some(&Standing::Running) {
                 standings.remove(&name);
             }
         }
