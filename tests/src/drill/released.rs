@@ -67,7 +67,7 @@ pub fn released_worker(scratch: &str) -> PathBuf {
     target.join("debug/examples/released-worker")
 }
 
-/// With a version of their own, since one lock file cannot have a package twice.
+/// With a version and a `links` name of their own, since one lock file cannot have a package twice.
 fn extract(sources: &Path) {
     let manifest = sources.join("Cargo.toml");
     if fs::read_to_string(&manifest).is_ok_and(|text| text.contains("\"0.0.1\"")) {
@@ -91,8 +91,15 @@ fn extract(sources: &Path) {
             .current_dir(sources),
     )
     .exits(0);
-    let text = fs::read_to_string(&manifest).unwrap();
-    fs::write(manifest, text.replace("0.1.0\"", "0.0.1\"")).unwrap();
+    let replace = |path: &Path, old, new| {
+        fs::write(path, fs::read_to_string(path).unwrap().replace(old, new)).unwrap();
+    };
+    replace(
+        &sources.join("nimbus-core/Cargo.toml"),
+        "links = \"",
+        "links = \"released-",
+    );
+    replace(&manifest, "0.1.0\"", "0.0.1\"");
 }
 
 const MANIFEST: &str = "[package]
