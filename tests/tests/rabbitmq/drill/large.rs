@@ -6,7 +6,7 @@ use super::*;
 
 const MB: usize = 1_000_000;
 
-/// Its handlers wait until the broker has had time to send all that it would.
+/// Its handlers wait until the broker has sent all that it will.
 async fn work_through_a_backlog(mut site: Site) {
     let (size, budget, most) = match is_full_size() {
         true => (3_900_000, None, 512 * MB),
@@ -20,10 +20,9 @@ async fn work_through_a_backlog(mut site: Site) {
     };
     // Written once, since that takes longer than all the rest.
     let template = json!({ "account": "KEY", "number": 0, "script": script });
-    let contract = if site.settings.store.is_some() {
-        "PostEntry"
-    } else {
-        "OpenFile"
+    let (contract, queue) = match site.settings.hosts[0] {
+        Stream::Files => ("OpenFile", "viewer"),
+        _ => ("PostEntry", "ledger"),
     };
     let template = envelope(contract, template).to_string();
     let (foreign, exchange) = (
@@ -39,7 +38,10 @@ async fn work_through_a_backlog(mut site: Site) {
 
     let worker = Worker::spawn(program(), &site.settings);
     site.until_started(4).await;
-    tokio::time::sleep(Duration::from_secs(3)).await;
+    let mut waiting = u32::MAX;
+    while std::mem::replace(&mut waiting, foreign.length(queue).await) != waiting {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
     site.journal.open_gate(GATE);
     site.until_succeeded(200).await;
     let peak = worker.peak_memory();
@@ -64,22 +66,22 @@ async fn large_messages_are_handled_in_little_memory_without_a_store() {
 }
 
 #[tokio::test]
-#[ignore = "needs RabbitMQ"]
-async fn oversized_messages_are_set_aside_a_few_at_a_time() {
-    let mut site = Site::without_store(Stream::Files).await;
+#[ignore = "needs RabbitMQ and PostgreSQL"]
+async fn oversized_messages_are_held_a_few_at_a_time_until_they_can_be_set_aside() {
+    let mut site = Site::new(Stream::Files).await;
     site.settings.prefetch_bytes = Some(8 * MB);
-    site.worker().await.terminate().await;
-    let (foreign, oversized) = (Foreign::connect(&site.vhost).await, vec![b' '; 6 * MB]);
-    for _ in 0..30 {
+    let (worker, line) = site.worker_behind_proxy().await;
+    line.refuse();
+    let (foreign, oversized) = (Foreign::connect(&site.vhost).await, vec![b' '; 5 * MB]);
+    for number in 0..30 {
+        let body = [&oversized[..], &[number]].concat();
         foreign
-            .publish("viewer", "", &oversized, Default::default())
+            .publish("viewer", "", &body, Default::default())
             .await;
     }
     site.send_each([0], &Script::default()).await;
-
-    let worker = Worker::spawn(program(), &site.settings);
-    let all_kept = async || foreign.length("viewer_error").await == 30;
-    site.journal.until("all are set aside", all_kept).await;
+    line.restore();
+    site.records(Status::DeadLettered, 30).await;
     site.until_succeeded(1).await;
     let peak = worker.peak_memory();
     report(format!(
