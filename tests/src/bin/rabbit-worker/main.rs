@@ -5,7 +5,13 @@ mod service;
 use nimbus_rabbitmq::RabbitMq;
 
 fn main() {
-    service::run(async |builder, settings| {
+    service::run(async |mut builder, settings| {
+        if let Some(bytes) = settings.prefetch_bytes {
+            builder = builder.prefetch_bytes(bytes);
+        }
+        if let Some(lease) = settings.failover_after {
+            builder = builder.failover_after(lease);
+        }
         let mut broker = RabbitMq::new(&settings.broker);
         if settings.quorum {
             broker = broker.quorum_queues();

@@ -51,20 +51,6 @@ impl Site {
         assert_eq!(self.dead_letters().await, 1);
         deaths
     }
-
-    async fn until_running(&self, worker: &Worker, count: usize) {
-        let running = async || {
-            let started = self.journal.started();
-            started
-                .iter()
-                .filter(|(process, _)| *process == worker.id())
-                .count()
-                >= count
-        };
-        self.journal
-            .until(&format!("{count} handlers run side by side"), running)
-            .await;
-    }
 }
 
 #[tokio::test]

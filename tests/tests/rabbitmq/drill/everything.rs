@@ -166,7 +166,7 @@ async fn every_confirmed_keyed_command_is_handled_in_order_whatever_fails() {
         // The broker takes two heartbeats to give up on a frozen replica.
         let broker = format!("{}?heartbeat=3", vhost.url_through(line.port()));
         let worker = Worker::spawn(
-            program(),
+            WORKER,
             &Settings {
                 broker,
                 ..settings.clone()

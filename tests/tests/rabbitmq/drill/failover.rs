@@ -19,7 +19,7 @@ async fn a_key_runs_once_and_in_order_when_only_the_brokers_side_of_a_connection
         broker,
         ..site.settings.clone()
     };
-    let deaf = Worker::start(program(), &through, &site.journal).await;
+    let deaf = Worker::start(WORKER, &through, &site.journal).await;
     let _other = site.worker().await;
     site.post(0, 0, failing()).await;
     for number in 1..10 {
@@ -174,7 +174,7 @@ async fn a_replica_that_freezes_while_it_reads_large_bodies_holds_up_no_other() 
     frozen.freeze();
 
     let since = Instant::now();
-    let _other = Worker::spawn(program(), &site.settings);
+    let _other = Worker::spawn(WORKER, &site.settings);
     site.records(Status::Completed, KEYS as usize).await;
     report(format!(
         "the other replica finished {:.1?} after the freeze",

@@ -36,7 +36,7 @@ async fn work_through_a_backlog(mut site: Site) {
             .await;
     }
 
-    let worker = Worker::spawn(program(), &site.settings);
+    let worker = Worker::spawn(WORKER, &site.settings);
     site.until_started(4).await;
     let mut waiting = u32::MAX;
     while std::mem::replace(&mut waiting, foreign.length(queue).await) != waiting {

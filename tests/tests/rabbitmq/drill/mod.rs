@@ -8,6 +8,8 @@ mod everything;
 mod failover;
 mod large;
 mod parked;
+mod sharing;
+mod traffic;
 mod upgrade;
 
 use std::time::{Duration, SystemTime};
@@ -74,7 +76,7 @@ impl Site {
     }
 
     async fn worker(&self) -> Worker {
-        Worker::start(program(), &self.settings, &self.journal).await
+        Worker::start(WORKER, &self.settings, &self.journal).await
     }
 
     /// A worker whose way to the store is the proxy.
@@ -83,10 +85,7 @@ impl Site {
         let (proxy, mut settings) = (Proxy::to(port), self.settings.clone());
         let [direct, through] = [port, proxy.port()].map(|port| format!(":{port}/"));
         settings.store = settings.store.map(|url| url.replace(&direct, &through));
-        (
-            Worker::start(program(), &settings, &self.journal).await,
-            proxy,
-        )
+        (Worker::start(WORKER, &settings, &self.journal).await, proxy)
     }
 
     async fn post(&self, account: u32, number: u32, script: Script) {
@@ -130,6 +129,20 @@ impl Site {
             .await;
     }
 
+    async fn until_running(&self, worker: &Worker, count: usize) {
+        let running = async || {
+            let started = self.journal.started();
+            started
+                .iter()
+                .filter(|(process, _)| *process == worker.id())
+                .count()
+                >= count
+        };
+        self.journal
+            .until(&format!("{count} handlers run side by side"), running)
+            .await;
+    }
+
     async fn until_succeeded(&self, count: usize) {
         let succeeded = async || self.journal.succeeded().len() >= count;
         self.journal
@@ -167,10 +180,6 @@ impl Site {
             assert!(store.act(endpoint, message_id, &action).await.unwrap());
         }
     }
-}
-
-fn program() -> String {
-    std::env::var("TMP_WORKER").unwrap_or(WORKER.into())
 }
 
 async fn find(store: &impl Store, status: Status) -> Vec<Summary> {

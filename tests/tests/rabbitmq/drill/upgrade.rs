@@ -3,57 +3,12 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use nimbus_tests::drill::{Audit, Event, released_worker};
+use nimbus_tests::drill::{Event, released_worker};
 
+use super::traffic::{ACCOUNTS, Traffic};
 use super::*;
 
 static RELEASED: LazyLock<PathBuf> = LazyLock::new(|| released_worker(env!("CARGO_TARGET_TMPDIR")));
-
-const ACCOUNTS: u32 = 20;
-
-/// Entries that keep coming while processes come and go.
-struct Traffic<'a> {
-    site: &'a Site,
-    audit: Audit,
-    /// The number of each account's next entry.
-    next: u32,
-    /// How many follow-ups come of entries that the test sends itself.
-    others: u32,
-}
-
-impl<'a> Traffic<'a> {
-    fn new(site: &'a Site) -> Self {
-        Self {
-            site,
-            audit: Audit::default(),
-            next: 0,
-            others: 0,
-        }
-    }
-
-    /// Sends for as long as `change` takes and a little longer, and waits for all follow-ups.
-    async fn during<T>(&mut self, change: impl Future<Output = T>) -> T {
-        let mut change = std::pin::pin!(futures_util::future::maybe_done(change));
-        let mut rounds_left = 5;
-        while rounds_left > 0 {
-            let script = Script {
-                sleeps_millis: 20,
-                ..Script::default()
-            };
-            let posts =
-                (0..ACCOUNTS).map(|account| self.site.post(account, self.next, script.clone()));
-            futures_util::future::join_all(posts).await;
-            self.next += 1;
-            let pause = Duration::from_millis(50);
-            rounds_left -= u32::from(tokio::time::timeout(pause, change.as_mut()).await.is_ok());
-        }
-        let sent = self.next * ACCOUNTS + self.others;
-        self.audit
-            .until_handled(&self.site.journal, Stream::FollowUps, sent)
-            .await;
-        change.take_output().unwrap()
-    }
-}
 
 /// No worker has failed to start, or lost its store.
 fn assert_nobody_stopped(site: &Site) {
