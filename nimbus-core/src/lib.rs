@@ -18,7 +18,7 @@ mod bus;
 #[cfg(feature = "bus")]
 pub use bus::{
     Bus, BusBuilder, ConsumeContext, Error, LeftBehind, Next, Permanent, Retry, SendOptions,
-    ShutdownReport, State, TracePropagator,
+    ShutdownReport, State, TracePropagator, Within,
 };
 
 #[cfg(feature = "bus")]
@@ -51,6 +51,9 @@ extern crate self as nimbus_core;
 
 #[cfg(feature = "bus")]
 pub mod store;
+
+#[cfg(feature = "bus")]
+pub mod outbox;
 
 mod evolution;
 mod schema;

@@ -19,6 +19,10 @@ pub mod postgres;
 #[doc = include_str!("../../docs/operating.md")]
 mod operating_page {}
 
+#[cfg(all(doctest, feature = "resolver"))]
+#[doc = include_str!("../../docs/transactions.md")]
+mod transactions_page {}
+
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/attributes.md")]
 mod attributes_page {}

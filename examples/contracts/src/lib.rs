@@ -45,6 +45,7 @@ pub enum OrderStatus {
     OnHold,
     Paid,
     Shipped,
+    Cancelled,
 }
 
 /// The base of every event about an order. They all have its session key.
@@ -110,4 +111,27 @@ pub struct SendInvoice {
 pub struct SetCardLimit {
     pub customer: String,
     pub limit_cents: u64,
+}
+
+/// Cancels an order, unless it has been paid for.
+#[command(namespace = "Shop.Ordering")]
+#[derive(Clone, Debug, PartialEq)]
+pub struct ExpireOrder {
+    #[session_key]
+    pub order_id: String,
+}
+
+/// An order was not paid for in time.
+#[event(namespace = "Shop.Ordering", implements(OrderChanged))]
+#[derive(Clone, Debug, PartialEq)]
+pub struct OrderCancelled {
+    pub order_id: String,
+}
+
+/// Gives back what an order was charged.
+#[command(namespace = "Shop.Billing")]
+#[derive(Clone, Debug, PartialEq)]
+pub struct RefundPayment {
+    #[session_key]
+    pub order_id: String,
 }

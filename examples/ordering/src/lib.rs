@@ -1,42 +1,58 @@
-//! The ordering service: it accepts orders and follows each until it is shipped.
+//! The ordering service: it accepts orders, and follows each until it is shipped or cancelled.
+//!
+//! This is a process manager in plain Rust. An order's messages have one session key, so they run
+//! one at a time. Each step changes the order's row and sends the next in one transaction, and a
+//! scheduled command is the timeout.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
+mod orders;
 
-use nimbus_core::{BusBuilder, ConsumeContext, Fault, Result, State, consumes, endpoint};
-use shop_contracts::{
-    ChargePayment, OrderChanged, OrderPlaced, OrderProgress, OrderShipped, OrderStatus,
-    PaymentCharged, PlaceOrder, SendInvoice, ShipOrder, TrackOrder,
+use std::time::Duration;
+
+use nimbus_core::{
+    BusBuilder, ConsumeContext, Fault, Result, SendOptions, State, consumes, endpoint,
 };
+use nimbus_sqlx::Tx;
+use shop_contracts::OrderStatus::{Cancelled, OnHold, Paid, Placed, Shipped};
+use shop_contracts::{
+    ChargePayment, ExpireOrder, OrderCancelled, OrderChanged, OrderPlaced, OrderProgress,
+    OrderShipped, PaymentCharged, PlaceOrder, RefundPayment, SendInvoice, ShipOrder, TrackOrder,
+};
+use sqlx::{Sqlite, SqlitePool};
 
-/// Accepts orders and follows each until it is shipped.
+/// Accepts orders, and follows each until it is shipped or cancelled.
 #[endpoint]
 pub struct Ordering;
 
-/// Adds this service, with its state, to a bus.
-pub fn host(bus: BusBuilder) -> BusBuilder {
-    bus.host::<Ordering>().state(Orders::default())
+/// The shop's terms of sale.
+#[derive(Clone, Copy, Debug)]
+pub struct Terms {
+    /// An order that is not paid for by then is cancelled: after a day by default.
+    pub pay_within: Duration,
 }
 
-/// Stands in for the service's database.
-#[derive(Debug, Default)]
-pub struct Orders {
-    by_id: Mutex<HashMap<String, OrderProgress>>,
-}
-
-impl Orders {
-    fn update(&self, order_id: &str, change: impl FnOnce(&mut OrderProgress)) {
-        let mut orders = self.by_id.lock().unwrap();
-        let placed = OrderProgress {
-            status: OrderStatus::Placed,
-            changes: 0,
-        };
-        change(orders.entry(order_id.to_owned()).or_insert(placed));
+impl Default for Terms {
+    fn default() -> Self {
+        let pay_within = Duration::from_secs(24 * 60 * 60);
+        Self { pay_within }
     }
 }
 
-#[consumes(PlaceOrder, produces(OrderPlaced, ChargePayment, SendInvoice))]
-async fn place(order: PlaceOrder, ctx: ConsumeContext) -> Result<()> {
+/// Adds this service to a bus whose outbox is in `database`.
+pub async fn host(bus: BusBuilder, database: &SqlitePool, terms: Terms) -> Result<BusBuilder> {
+    sqlx::raw_sql(orders::TABLE).execute(database).await?;
+    Ok(bus.host::<Ordering>().state(database.clone()).state(terms))
+}
+
+#[consumes(
+    PlaceOrder,
+    produces(OrderPlaced, ChargePayment, SendInvoice, ExpireOrder)
+)]
+async fn place(
+    order: PlaceOrder,
+    terms: State<Terms>,
+    mut tx: Tx<Sqlite>,
+    ctx: ConsumeContext,
+) -> Result<()> {
     let PlaceOrder {
         order_id,
         customer,
@@ -50,12 +66,18 @@ async fn place(order: PlaceOrder, ctx: ConsumeContext) -> Result<()> {
                 .checked_add(total)
         })
         .ok_or_else(|| ctx.permanent("the order's total is too large"))?;
+    let timeout_id = orders::insert(&mut tx, &order_id).await?;
 
     ctx.publish(OrderPlaced {
         order_id: order_id.clone(),
         lines,
     })
     .await?;
+    let timeout = ExpireOrder {
+        order_id: order_id.clone(),
+    };
+    let later = SendOptions::new().delay(terms.pay_within);
+    ctx.send_with(timeout, later.message_id(timeout_id)).await?;
     // These two have one session key, so billing never sends the invoice before it has charged.
     ctx.send(ChargePayment {
         order_id: order_id.clone(),
@@ -67,49 +89,59 @@ async fn place(order: PlaceOrder, ctx: ConsumeContext) -> Result<()> {
     Ok(())
 }
 
-#[consumes(PaymentCharged, produces(ShipOrder))]
-async fn confirm(
-    payment: PaymentCharged,
-    orders: State<Orders>,
-    ctx: ConsumeContext,
-) -> Result<()> {
-    orders.update(&payment.order_id, |order| order.status = OrderStatus::Paid);
-    ctx.send(ShipOrder {
-        order_id: payment.order_id,
-    })
-    .await?;
+#[consumes(PaymentCharged, produces(ShipOrder, RefundPayment))]
+async fn confirm(payment: PaymentCharged, mut tx: Tx<Sqlite>, ctx: ConsumeContext) -> Result<()> {
+    let order_id = payment.order_id;
+    if orders::advance(&mut tx, &order_id, &[Placed, OnHold], Paid).await? {
+        ctx.cancel_scheduled(orders::timeout_id(&mut tx, &order_id).await?)
+            .await?;
+        ctx.send(ShipOrder { order_id }).await?;
+    } else {
+        // The order was cancelled first, so the payment is undone.
+        ctx.send(RefundPayment { order_id }).await?;
+    }
+    Ok(())
+}
+
+#[consumes(ExpireOrder, produces(OrderCancelled))]
+async fn expire(timeout: ExpireOrder, mut tx: Tx<Sqlite>, ctx: ConsumeContext) -> Result<()> {
+    let order_id = timeout.order_id;
+    // It may have been on its way when the payment came.
+    if orders::advance(&mut tx, &order_id, &[Placed, OnHold], Cancelled).await? {
+        ctx.publish(OrderCancelled { order_id }).await?;
+    }
     Ok(())
 }
 
 #[consumes(Fault<ChargePayment>)]
-async fn hold(fault: Fault<ChargePayment>, orders: State<Orders>) {
-    orders.update(&fault.message.order_id, |order| {
-        // A fault has no session, so it may arrive after a later payment has succeeded.
-        if order.status == OrderStatus::Placed {
-            order.status = OrderStatus::OnHold;
-        }
-    });
+async fn hold(fault: Fault<ChargePayment>, mut tx: Tx<Sqlite>) -> Result<()> {
+    // A fault has no session, so it may arrive after a later payment has succeeded.
+    orders::advance(&mut tx, &fault.message.order_id, &[Placed], OnHold).await?;
+    Ok(())
 }
 
 #[consumes(OrderShipped)]
-async fn close(shipment: OrderShipped, orders: State<Orders>) {
-    orders.update(&shipment.order_id, |order| {
-        order.status = OrderStatus::Shipped
-    });
+async fn close(shipment: OrderShipped, mut tx: Tx<Sqlite>) -> Result<()> {
+    orders::advance(&mut tx, &shipment.order_id, &[Paid], Shipped).await?;
+    Ok(())
 }
 
 /// Gets every event that implements the base contract, whichever service publishes it.
 #[consumes(OrderChanged)]
-async fn count_change(change: OrderChanged, orders: State<Orders>) {
-    orders.update(&change.order_id, |order| order.changes += 1);
+async fn count_change(change: OrderChanged, mut tx: Tx<Sqlite>) -> Result<()> {
+    orders::count_change(&mut tx, &change.order_id).await
 }
 
+/// It only reads, so it needs no transaction.
 #[consumes(TrackOrder)]
 async fn track(
     query: TrackOrder,
-    orders: State<Orders>,
+    database: State<SqlitePool>,
     ctx: ConsumeContext,
 ) -> Result<OrderProgress> {
-    let progress = orders.by_id.lock().unwrap().get(&query.order_id).cloned();
+    let progress = orders::progress(&mut *database.acquire().await?, &query.order_id).await?;
     progress.ok_or_else(|| ctx.permanent(format!("there is no order {}", query.order_id).into()))
 }
+
+#[cfg(test)]
+mod tests;

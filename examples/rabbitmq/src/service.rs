@@ -6,23 +6,31 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 
 use nimbus_core::{ConsumeContext, Next, Result};
+use nimbus_sqlx::Outbox;
+use shop_ordering::Terms;
+use sqlx::SqlitePool;
 
 pub const NAMES: [&str; 3] = ["ordering", "inventory", "billing"];
 
 /// What a real service's `main` would be. It runs until its standard input ends.
 pub async fn run(name: &str, broker: &str) -> Result<()> {
-    let host = match name {
-        "ordering" => shop_ordering::host,
-        "inventory" => shop_inventory::host,
-        "billing" => shop_billing::host,
-        _ => return Err(format!("there is no service {name}; there are {NAMES:?}").into()),
-    };
+    if !NAMES.contains(&name) {
+        return Err(format!("there is no service {name}; there are {NAMES:?}").into());
+    }
+    // Each service has a database of its own, with its outbox.
+    let database = SqlitePool::connect(&format!("sqlite://shop-{name}.db?mode=rwc")).await?;
     // On a broker, an endpoint with session keys parks what it defers in a durable store.
     let store = env::var("NIMBUS_STORE").unwrap_or_else(|_| "sqlite://shop-rabbitmq.db".into());
     let builder = crate::bus_on(broker)
         .store(nimbus_resolver::connect(&store).await?)
+        .outbox(Outbox::open(database.clone()).await?)
         .middleware(print_delivery);
-    let bus = host(builder).start().await?;
+    let builder = match name {
+        "ordering" => shop_ordering::host(builder, &database, Terms::default()).await?,
+        "inventory" => shop_inventory::host(builder, &database).await?,
+        _ => shop_billing::host(builder, &database).await?,
+    };
+    let bus = builder.start().await?;
     println!("{name} is process {}", std::process::id());
 
     tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink())).await??;

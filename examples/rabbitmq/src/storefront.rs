@@ -34,7 +34,7 @@ pub async fn run(broker: &str) -> Result<()> {
         let query = TrackOrder {
             order_id: order_id.clone(),
         };
-        // Until the order's first event has come back to it, `ordering` answers with a fault.
+        // Until it has handled the order, `ordering` answers with a fault.
         match bus.request(query).await {
             Ok(progress) if progress.status == OrderStatus::Shipped => break,
             answer if Instant::now() > deadline => {

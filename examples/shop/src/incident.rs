@@ -5,13 +5,18 @@ use std::io::{self, ErrorKind};
 
 use nimbus_core::Result;
 use nimbus_core::store::Status;
+use shop_ordering::Terms;
+use sqlx::SqlitePool;
 
 use crate::{place, print, raise_limit, shop, with_status};
 
 pub async fn run() -> Result<()> {
     let url = format!("sqlite://{}", new_file()?);
     let store = nimbus_resolver::connect(&url).await?;
-    let bus = shop().store(store).start().await?;
+    // The store may share the services' database, if it is there first.
+    let database = SqlitePool::connect(&url).await?;
+    let shop = shop(&database, Terms::default()).await?;
+    let bus = shop.store(store).start().await?;
 
     print::heading("Four orders, of which two are over bob's card limit");
     place(&bus, "A-1", "ada", 4_200).await?;
@@ -30,7 +35,7 @@ pub async fn run() -> Result<()> {
     std::future::pending().await
 }
 
-/// The services keep their state in memory, so each run needs a store of its own.
+/// Each run places the same orders, so it needs a file of its own.
 fn new_file() -> io::Result<String> {
     let mut name = "shop.db".to_owned();
     for run in 2.. {

@@ -4,9 +4,15 @@
 mod incident;
 mod print;
 
+use std::time::Duration;
+
 use nimbus_core::store::{Query, Status, Summary};
 use nimbus_core::{Bus, BusBuilder, Result, endpoint};
-use shop_contracts::{OrderLine, PlaceOrder, SetCardLimit, TrackOrder};
+use nimbus_sqlx::Outbox;
+use shop_contracts::{OrderLine, OrderStatus, PlaceOrder, SetCardLimit, TrackOrder};
+use shop_ordering::Terms;
+use sqlx::SqlitePool;
+use sqlx::sqlite::SqlitePoolOptions;
 
 /// Where customers order. It only sends.
 #[endpoint(produces(PlaceOrder, TrackOrder, SetCardLimit))]
@@ -26,17 +32,22 @@ async fn main() -> Result<()> {
     }
 }
 
-fn shop() -> BusBuilder {
+/// A process has one outbox, so here the services share a database.
+async fn shop(database: &SqlitePool, terms: Terms) -> Result<BusBuilder> {
     let mut builder = Bus::builder()
+        .outbox(Outbox::open(database.clone()).await?)
         .send_only::<Storefront>()
         .middleware(print::delivery);
-    builder = shop_ordering::host(builder);
-    builder = shop_inventory::host(builder);
-    shop_billing::host(builder)
+    builder = shop_ordering::host(builder, database, terms).await?;
+    builder = shop_inventory::host(builder, database).await?;
+    shop_billing::host(builder, database).await
 }
 
 async fn tour() -> Result<()> {
-    let bus = shop().start().await?;
+    // A database in memory lasts as long as its connection.
+    let database = SqlitePoolOptions::new().max_connections(1);
+    let database = database.connect("sqlite::memory:").await?;
+    let bus = shop(&database, Terms::default()).await?.start().await?;
 
     print::heading("The catalog");
     print::catalog(bus.catalog());
@@ -59,13 +70,34 @@ async fn tour() -> Result<()> {
         "With a higher limit the payment is resubmitted, and the order goes on in order",
     );
     raise_limit(&bus, "bob").await?;
-    for failed in with_status(&bus, Status::Failed).await? {
+    resubmit_failures(&bus).await?;
+    track(&bus, "A-2").await?;
+    bus.shutdown().await?;
+
+    print::heading(
+        "With one second to pay, a declined order is cancelled and its goods are released",
+    );
+    let pay_within = Duration::from_secs(1);
+    let bus = shop(&database, Terms { pay_within }).await?.start().await?;
+    place(&bus, "A-4", "eve", 30_000).await?;
+    while track(&bus, "A-4").await? != OrderStatus::Cancelled {
+        tokio::time::sleep(2 * pay_within).await;
+        bus.idle().await;
+    }
+
+    print::heading("Its payment comes too late, and is refunded");
+    raise_limit(&bus, "eve").await?;
+    resubmit_failures(&bus).await?;
+    track(&bus, "A-4").await?;
+    bus.shutdown().await?;
+    Ok(())
+}
+
+async fn resubmit_failures(bus: &Bus) -> Result<()> {
+    for failed in with_status(bus, Status::Failed).await? {
         bus.resubmit(&failed.endpoint, &failed.message_id).await?;
     }
     bus.idle().await;
-    track(&bus, "A-2").await?;
-
-    bus.shutdown().await?;
     Ok(())
 }
 
@@ -97,7 +129,7 @@ async fn raise_limit(bus: &Bus, customer: &str) -> Result<()> {
 }
 
 /// Asks the ordering service about an order, and prints its reply.
-async fn track(bus: &Bus, order_id: &str) -> Result<()> {
+async fn track(bus: &Bus, order_id: &str) -> Result<OrderStatus> {
     let progress = bus
         .request(TrackOrder {
             order_id: order_id.into(),
@@ -107,7 +139,7 @@ async fn track(bus: &Bus, order_id: &str) -> Result<()> {
         "  reply: {order_id} is {:?} (events so far: {})",
         progress.status, progress.changes
     );
-    Ok(())
+    Ok(progress.status)
 }
 
 async fn with_status(bus: &Bus, status: Status) -> Result<Vec<Summary>> {

@@ -46,8 +46,17 @@ fn the_shop_tells_its_story() {
     let sections: Vec<_> = (text.trim().split("\n\n"))
         .map(|section| Section(section.lines().skip(1).map(tidy).collect()))
         .collect();
-    let [catalog, first, declined, other, recovered] = &sections[..] else {
-        panic!("expected five sections in {text}");
+    let [
+        catalog,
+        first,
+        declined,
+        other,
+        recovered,
+        expired,
+        refunded,
+    ] = &sections[..]
+    else {
+        panic!("expected seven sections in {text}");
     };
 
     catalog.has_in_order(&[
@@ -87,4 +96,15 @@ fn the_shop_tells_its_story() {
         "A-2 SendInvoice -> billing::invoice",
         "reply: A-2 is Shipped (events so far: 3)",
     ]);
+
+    expired.has_in_order(&[
+        "A-4 ExpireOrder -> ordering::expire",
+        "A-4 OrderCancelled -> inventory::release",
+    ]);
+    refunded.has_in_order(&[
+        "A-4 ChargePayment -> billing::charge",
+        "A-4 RefundPayment -> billing::refund",
+        "reply: A-4 is Cancelled (events so far: 3)",
+    ]);
+    assert_eq!(refunded.count("ShipOrder"), 0);
 }

@@ -15,6 +15,8 @@ mod graph;
 mod list;
 mod lock;
 #[cfg(feature = "resolver")]
+mod outbox;
+#[cfg(feature = "resolver")]
 mod resolver;
 #[cfg(any(feature = "rabbitmq", feature = "servicebus"))]
 mod topology;
@@ -74,6 +76,8 @@ commands! {
     Handoffs => resolver::handoffs,
     #[cfg(feature = "resolver")]
     Console => console,
+    #[cfg(feature = "resolver")]
+    Outbox => outbox,
     #[cfg(any(feature = "rabbitmq", feature = "servicebus"))]
     Topology => topology,
     Completions => completions,

@@ -6,9 +6,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::database::AnyOutbox;
 use super::dispatch::Middleware;
 use super::shared::States;
 use super::{ConsumeContext, Next, Retry, TracePropagator, clock};
+use crate::outbox::Outbox;
 use crate::store::Store;
 use crate::transport::{Intake, Transport};
 use crate::{Endpoint, Limits, Result};
@@ -18,6 +20,7 @@ use crate::{Endpoint, Limits, Result};
 pub struct BusBuilder {
     pub(crate) transport: Option<Arc<dyn Transport>>,
     pub(crate) store: Option<Arc<dyn Store>>,
+    pub(crate) outbox: Option<Arc<dyn AnyOutbox>>,
     pub(crate) states: States,
     pub(crate) state_names: BTreeSet<&'static str>,
     pub(crate) middleware: Vec<Middleware>,
@@ -44,6 +47,7 @@ impl BusBuilder {
         Self {
             transport: None,
             store: None,
+            outbox: None,
             states: States::new(),
             state_names: BTreeSet::new(),
             middleware: Vec::new(),
@@ -77,6 +81,13 @@ impl BusBuilder {
     /// [`MemoryStore`](crate::store::MemoryStore).
     pub fn store(mut self, store: impl Store) -> Self {
         self.store = Some(Arc::new(store));
+        self
+    }
+
+    /// Names the service's own database, such as a `nimbus_sqlx::Outbox`. Handlers can then take a
+    /// transaction in it, and the bus relays what is sent [`Within`](crate::Within) others.
+    pub fn outbox(mut self, outbox: impl Outbox) -> Self {
+        self.outbox = Some(Arc::new(outbox));
         self
     }
 

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::time::Instant;
 
 use super::compose::{self, Role, Sender};
 use super::hosted::Hosted;
 use super::incoming::Incoming;
 use super::parcel::Parcel;
 use super::route::Route;
-use super::run::{OutsideJob, Run, Turn};
+use super::run::{OutsideJob, ReplyBody, Run, Turn};
 use super::shared::Shared;
 use super::ticket::Ticket;
 use super::{Error, HandlerError, SendOptions, State, clock, courier, requests};
@@ -99,8 +98,7 @@ impl ConsumeContext {
     /// its lease, so that another may soon run the message. An error that it then returns uses up
     /// no retry.
     pub fn is_cancelled(&self) -> bool {
-        let term = self.0.term.as_ref();
-        self.shared().is_stopping() || term.is_some_and(|term| !term.lasts(Instant::now()))
+        self.shared().is_stopping() || self.0.has_lapsed()
     }
 
     /// Resolves once it [is cancelled](Self::is_cancelled). Cancel safe.
@@ -261,22 +259,47 @@ impl ConsumeContext {
             })
     }
 
+    pub(crate) fn transaction<T: 'static>(&self) -> Result<T, HandlerError> {
+        let argument = self.0.lending(|lending| lending.argument.take()).flatten();
+        let transaction = argument.and_then(|argument| argument.downcast().ok());
+        let missing = || Error::Usage("this run has no transaction".to_owned());
+        Ok(*transaction.ok_or_else(missing)?)
+    }
+
+    /// What a handler sent shares the fate of what it wrote.
+    pub(crate) fn end_in_transaction(&self, has_succeeded: bool) {
+        (self.0).lending(|lending| lending.has_succeeded = has_succeeded);
+        if !has_succeeded {
+            self.0.note(|effects| effects.produced = Default::default());
+        }
+    }
+
     /// Answers the request. A command that was merely sent has nobody to answer.
     pub(crate) fn respond<R: Reply>(&self, reply: &R) -> Result<(), HandlerError> {
-        let Some(address) = self.envelope().response_address() else {
+        if self.envelope().response_address().is_none() {
             return Ok(());
+        }
+        let body = envelope::encode_body(reply, &self.shared().limits)
+            .map_err(|cause| self.permanent(compose::unwritable(R::URN, cause)))?;
+        let parcel = (self.answer(R::URN, &body)).map_err(|error| self.permanent(error))?;
+        self.0
+            .note(|effects| effects.produced.parcels.extend(parcel));
+        self.0.lending(|lending| {
+            let (urn, body) = (R::URN.to_owned(), String::from_utf8_lossy(&body).into());
+            lending.reply = Some(ReplyBody { urn, body });
+        });
+        Ok(())
+    }
+
+    /// A reply in its envelope, if the message is a request.
+    pub(crate) fn answer(&self, urn: &str, body: &[u8]) -> Result<Option<Parcel>, Error> {
+        let Some(address) = self.envelope().response_address() else {
+            return Ok(None);
         };
         let reply_to = self.0.incoming.reply_to.as_deref();
-        let route = Route::to_address(address, reply_to, vec![R::URN.to_owned()]);
-        let letter = envelope::encode_body(reply, &self.shared().limits)
-            .map_err(|cause| compose::unwritable(R::URN, cause))
-            .and_then(|body| {
-                self.sender()
-                    .wrap(&route, &body, &SendOptions::new(), Role::Answer)
-            })
-            .map_err(|error| self.permanent(error))?;
-        (self.0).note(|effects| effects.produced.parcels.push_back(Parcel::Message(letter)));
-        Ok(())
+        let route = Route::to_address(address, reply_to, vec![urn.to_owned()]);
+        let letter = (self.sender()).wrap(&route, body, &SendOptions::new(), Role::Answer)?;
+        Ok(Some(Parcel::Message(letter)))
     }
 
     /// Drops what the handler sent, even if middleware goes on to swallow the error.

@@ -69,6 +69,9 @@ pub enum Error {
     /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// A message could not be added to the outbox. The source is the database library's error.
+    #[error("cannot add the message to the outbox: {0}")]
+    Outbox(#[source] BoxError),
     /// The bus was shut down.
     #[error("the bus was shut down")]
     Stopped,

@@ -12,6 +12,7 @@ use super::background::Presence;
 use super::compose::{Role, Sender};
 use super::endpoint::{self, EndpointHandle};
 use super::hosted::Hosted;
+use super::outbox::Keeper;
 use super::scheduler::Scheduler;
 use super::shared::Shared;
 use super::ticket::Ticket;
@@ -62,6 +63,7 @@ pub(crate) struct Running {
     pub(crate) endpoints: Vec<EndpointHandle>,
     pub(crate) presence: Option<Arc<Presence>>,
     pub(crate) scheduler: Arc<Scheduler>,
+    pub(crate) outbox: Option<Keeper>,
     pub(crate) background: Vec<AbortHandle>,
     pub(crate) shutdown_deadline: Duration,
     pub(crate) report: OnceCell<ShutdownReport>,
@@ -131,7 +133,7 @@ impl Bus {
     }
 
     /// Waits until this process has no runnable work: no handler runs, and no message waits for its
-    /// turn or for a retry. Messages behind a blocked session do not count, nor do those that a
+    /// turn, a retry or the relay. Messages behind a blocked session do not count, nor do those that a
     /// broker has not delivered yet, that are scheduled for later, or that wait for an outside job.
     ///
     /// Cancel safe. A handler that calls it waits for itself.
@@ -139,8 +141,12 @@ impl Bus {
         let mut before = None;
         // A handler may have set a timer that is due by now, so go on until nothing has run.
         loop {
+            let relayed = match &self.0.outbox {
+                Some(outbox) => outbox.catch_up().await,
+                None => 0,
+            };
             self.0.scheduler.send_due().await;
-            let after = Some(endpoint::quiet(&self.0.endpoints).await);
+            let after = Some((relayed, endpoint::quiet(&self.0.endpoints).await));
             if after == before {
                 return;
             }
@@ -225,6 +231,10 @@ impl Bus {
         &self.0.catalog
     }
 
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.0.shared
+    }
+
     pub(crate) fn hosted(&self) -> Vec<Arc<Hosted>> {
         self.0
             .endpoints
@@ -290,13 +300,18 @@ impl Bus {
         if handler_of.is_none() && self.0.shared.is_stopping() {
             return Err(Error::Stopped);
         }
-        Ok(Sender {
+        Ok(self.any_sender(handler_of))
+    }
+
+    /// Whether or not the bus is stopping.
+    pub(crate) fn any_sender<'a>(&'a self, handler_of: Option<&'a Arc<str>>) -> Sender<'a> {
+        Sender {
             shared: &self.0.shared,
             address: &self.0.address,
             cause: None,
             handler_of,
             run: None,
-        })
+        }
     }
 }
 
@@ -307,10 +322,16 @@ impl Running {
         // What still runs after the deadline is cut off, and reported, just below.
         let quiet = async {
             endpoint::quiet(&self.endpoints).await;
+            if let Some(outbox) = &self.outbox {
+                outbox.drain().await;
+            }
             self.scheduler.finish().await;
         };
         let _ = tokio::time::timeout(self.shutdown_deadline, quiet).await;
         let mut left = endpoint::stop(&self.endpoints).await;
+        if let Some(outbox) = &self.outbox {
+            outbox.stop().await;
+        }
         self.background.iter().for_each(AbortHandle::abort);
         if let Some(presence) = &self.presence {
             presence.withdraw().await;

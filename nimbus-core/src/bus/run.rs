@@ -1,13 +1,16 @@
 //! One run of one handler: what it is given, and what it leaves.
 
+use std::any::Any;
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 use uuid::Uuid;
 
+use super::database::{Awaiting, Pass};
 use super::hosted::Hosted;
 use super::incoming::Incoming;
 use super::parcel::Parcel;
@@ -31,6 +34,35 @@ pub(crate) struct Run {
     pub(crate) term: Option<Arc<Term>>,
     /// `None` once the handler has returned.
     effects: Mutex<Option<Effects>>,
+    /// Set while it has a transaction.
+    lending: Mutex<Option<Box<Lending>>>,
+}
+
+/// A run's part in its transaction.
+pub(crate) struct Lending {
+    /// The handler's argument, until it takes it.
+    pub(crate) argument: Option<Box<dyn Any + Send>>,
+    pass: Pass,
+    /// Whether the handler itself has returned `Ok`, whatever middleware made of that.
+    pub(crate) has_succeeded: bool,
+    pub(crate) reply: Option<ReplyBody>,
+}
+
+impl Lending {
+    pub(crate) fn new(argument: Box<dyn Any + Send>, pass: Pass) -> Self {
+        Self {
+            argument: Some(argument),
+            pass,
+            has_succeeded: false,
+            reply: None,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ReplyBody {
+    pub(crate) urn: String,
+    pub(crate) body: String,
 }
 
 /// Where a run stands in its message's life.
@@ -61,6 +93,9 @@ pub(crate) struct Effects {
 pub(crate) struct Produced {
     pub(crate) parcels: VecDeque<Parcel>,
     pub(crate) handoff: Option<OutsideJob>,
+    /// The key of the inbox's row that keeps the parcels until they have left.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) mark: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,6 +119,7 @@ impl Run {
             turn,
             term,
             effects: Mutex::new(Some(Effects::default())),
+            lending: Mutex::new(None),
         })
     }
 
@@ -94,6 +130,23 @@ impl Run {
     /// `None` once the handler has returned.
     pub(crate) fn note<T>(&self, change: impl FnOnce(&mut Effects) -> T) -> Option<T> {
         lock(&self.effects).as_mut().map(change)
+    }
+
+    pub(crate) fn has_lapsed(&self) -> bool {
+        (self.term.as_ref()).is_some_and(|term| !term.lasts(Instant::now()))
+    }
+
+    pub(crate) fn lend(&self, lending: Lending) {
+        *lock(&self.lending) = Some(Box::new(lending));
+    }
+
+    /// `None` unless it has a transaction.
+    pub(crate) fn lending<T>(&self, change: impl FnOnce(&mut Lending) -> T) -> Option<T> {
+        lock(&self.lending).as_deref_mut().map(change)
+    }
+
+    pub(crate) fn end_lending(&self) -> Option<Box<Lending>> {
+        lock(&self.lending).take()
     }
 
     /// Ends the run: nothing more can be sent through its context.
@@ -158,7 +211,10 @@ pub(crate) fn current_endpoint() -> Option<Arc<str>> {
 }
 
 /// Counts a handler as waiting for a reply, so that its endpoint makes room for requests.
-pub(crate) struct AwaitingReply(Arc<Hosted>);
+pub(crate) struct AwaitingReply {
+    hosted: Arc<Hosted>,
+    _at_the_gate: Option<Awaiting>,
+}
 
 /// Notes that this task is about to wait for the answer to `request`, if it runs a handler.
 pub(crate) fn await_reply(request: &Outgoing) -> Result<Option<AwaitingReply>, Error> {
@@ -185,12 +241,16 @@ pub(crate) fn await_reply(request: &Outgoing) -> Result<Option<AwaitingReply>, E
     }
     hosted.awaiting_replies.fetch_add(1, Ordering::SeqCst);
     (shared.handlers_awaiting_replies).fetch_add(1, Ordering::SeqCst);
-    Ok(Some(AwaitingReply(Arc::clone(hosted))))
+    let id = request.properties.message_id.clone().unwrap_or_default();
+    Ok(Some(AwaitingReply {
+        hosted: Arc::clone(hosted),
+        _at_the_gate: run.lending(|lending| lending.pass.awaiting(id)),
+    }))
 }
 
 impl Drop for AwaitingReply {
     fn drop(&mut self) {
-        self.0.awaiting_replies.fetch_sub(1, Ordering::SeqCst);
-        (self.0.shared.handlers_awaiting_replies).fetch_sub(1, Ordering::SeqCst);
+        self.hosted.awaiting_replies.fetch_sub(1, Ordering::SeqCst);
+        (self.hosted.shared.handlers_awaiting_replies).fetch_sub(1, Ordering::SeqCst);
     }
 }

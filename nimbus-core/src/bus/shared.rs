@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 
 use super::clock::{self, Reading};
 use super::contracts::Contracts;
+use super::database::Database;
 use super::latch::Latch;
 use super::policy::Policy;
 use super::replies::Replies;
@@ -26,6 +27,8 @@ pub(crate) type States = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 pub(crate) struct Shared {
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) store: Arc<dyn Store>,
+    /// The service's own, if the bus has an outbox.
+    pub(crate) database: Option<Arc<Database>>,
     pub(crate) policy: Policy,
     /// This bus, as the owner of records.
     pub(crate) replica: Arc<str>,

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::background::{self, Presence};
 use super::contracts::Contracts;
+use super::database::Database;
 use super::dispatch::{self, Callee, Handler};
 use super::handle::Running;
 use super::hosted::Hosted;
 use super::hosting::{self, Hosting};
+use super::outbox::Keeper;
 use super::policy::{Policy, Settings};
 use super::replies::Replies;
 use super::scheduler::Scheduler;
@@ -63,6 +65,7 @@ async fn start(mut builder: BusBuilder) -> Result<Bus, Error> {
     let mut problems = Vec::new();
     problems.extend(external_hosts(&builder, &catalog));
     problems.extend(missing_states(&builder, &hosting));
+    problems.extend(wrong_transactions(&builder, &hosting));
     problems.extend(unclear_handler_names(&builder));
     problems.extend(zero_concurrency(&builder));
     problems.extend(later_tries_without_custody(&builder, &hosting, policy));
@@ -121,6 +124,7 @@ async fn connect(
         policy: Policy::choose(&*transport, &*store, builder.failover_after),
         transport,
         store,
+        database: (builder.outbox.take()).map(|outbox| Arc::new(Database::new(outbox))),
         replica: envelope::new_id(),
         term: Default::default(),
         senders: names,
@@ -160,7 +164,11 @@ async fn connect(
         background.push(tokio::spawn(Arc::clone(presence).stay_alive()));
         background.push(tokio::spawn(Arc::clone(presence).keep_looking()));
     }
+    let with_inbox = hosting
+        .iter()
+        .filter(|(_, handlers)| handlers.iter().any(|each| takes_transaction(each)));
     Ok(Bus::new(Running {
+        outbox: Keeper::spawn(&shared, with_inbox.map(|(name, _)| name.clone()).collect()),
         shared,
         address,
         catalog,
@@ -193,6 +201,7 @@ async fn prepare(
             handler,
             name: handler.function.into(),
             retry: retry_of(builder, &queue.name, handler).clone(),
+            takes_transaction: takes_transaction(handler),
             middleware: builder.middleware.clone(),
         })
     });
@@ -269,6 +278,39 @@ fn missing_states(builder: &BusBuilder, hosting: &Hosting) -> Vec<String> {
         }
     }
     problems
+}
+
+fn takes_transaction(handler: &Handler) -> bool {
+    handler.transactions().next().is_some()
+}
+
+fn wrong_transactions(builder: &BusBuilder, hosting: &Hosting) -> Vec<String> {
+    let given = (builder.outbox.as_ref()).map(|outbox| outbox.transaction_type());
+    let problem = |endpoint: &str, handler: &Handler| {
+        let mistake = match (&Vec::from_iter(handler.transactions())[..], given) {
+            ([], _) => return None,
+            ([(id, _)], Some((given, _))) if *id == given => return None,
+            ([(_, name)], Some((_, given))) => format!(
+                "a `{name}`, but the bus's outbox gives a `{given}`. Change its `Tx<..>`, or give \
+                 `.outbox(..)` a pool of the handler's database."
+            ),
+            ([_], None) => "a transaction, but the bus has no outbox. Add \
+                `.outbox(Outbox::open(pool).await?)`, or name the endpoints to run here with \
+                `.host::<..>()`."
+                .to_owned(),
+            (several, _) => format!(
+                "{} transactions, and only one can commit with its message. Remove the others.",
+                several.len()
+            ),
+        };
+        let function = handler.function;
+        Some(format!(
+            "the handler `{function}` of the endpoint `{endpoint}` takes {mistake}"
+        ))
+    };
+    (hosting.iter())
+        .flat_map(|(endpoint, all)| all.iter().filter_map(|each| problem(endpoint, each)))
+        .collect()
 }
 
 fn unclear_handler_names(builder: &BusBuilder) -> Vec<String> {

@@ -16,9 +16,12 @@ pub(crate) enum Part {
     Lease,
     Outlook,
     Intake,
+    Transactions,
     FollowUps,
     SettingAside,
     Timers,
+    Relay,
+    Outbox,
 }
 
 #[derive(Default)]

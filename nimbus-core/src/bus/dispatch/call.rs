@@ -4,13 +4,22 @@ use std::any::{TypeId, type_name};
 
 use crate::bus::HandlerError;
 use crate::contract::{MaybeReply, Responder};
+use crate::outbox::Lent;
 use crate::{BoxError, BoxFuture, ConsumeContext, Message, Reply, State};
 
 /// A handler at work.
 pub(crate) type Running = BoxFuture<'static, Result<(), HandlerError>>;
 
-/// Gives the id and the name of the `T` of a `State<T>`.
-pub(crate) type StateType = fn() -> (TypeId, &'static str);
+/// What the builder must have been given for an argument, by the id and the name of a type.
+#[derive(Clone, Copy, Debug)]
+pub enum Need {
+    /// The `T` of a `State<T>`.
+    State(TypeId, &'static str),
+    /// An outbox with transactions of this type.
+    Transaction(TypeId, &'static str),
+}
+
+pub(crate) type StateType = fn() -> Need;
 
 type Check = fn(&ConsumeContext) -> Result<(), HandlerError>;
 
@@ -28,9 +37,10 @@ pub enum SeveralMessages {}
 /// What a handler of `M` can take.
 #[diagnostic::on_unimplemented(
     message = "this handler cannot take a `{Self}`",
-    label = "not its message, `ConsumeContext` or `State<T>`",
+    label = "not its message, `ConsumeContext`, `State<T>` or `Tx<DB>`",
     note = "this handler consumes `{M}`. To send, publish or request, take a `ConsumeContext`, which stands in for the `Bus`",
-    note = "give any other value to `.state(..)` on the bus's builder, and take it as `State<T>`; `T` is `Send + Sync`"
+    note = "give any other value to `.state(..)` on the bus's builder, and take it as `State<T>`; `T` is `Send + Sync`",
+    note = "for a transaction, take a `nimbus_sqlx::Tx<DB>` by value"
 )]
 pub trait Argument<M>: Sized {
     /// What the bus must have been given for it.
@@ -60,10 +70,20 @@ impl<M> Argument<M> for ConsumeContext {
 
 #[diagnostic::do_not_recommend]
 impl<M, T: Send + Sync + 'static> Argument<M> for State<T> {
-    const STATE: Option<StateType> = Some(|| (TypeId::of::<T>(), type_name::<T>()));
+    const STATE: Option<StateType> = Some(|| Need::State(TypeId::of::<T>(), type_name::<T>()));
 
     fn take(call: &mut Call<'_>) -> Result<Self, HandlerError> {
         call.context.state()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<M, T: Send + 'static> Argument<M> for Lent<T> {
+    const STATE: Option<StateType> =
+        Some(|| Need::Transaction(TypeId::of::<T>(), type_name::<T>()));
+
+    fn take(call: &mut Call<'_>) -> Result<Self, HandlerError> {
+        call.context.transaction()
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) struct Callee {
     /// Its function, with its module path.
     pub(crate) name: Arc<str>,
     pub(crate) retry: Retry,
+    pub(crate) takes_transaction: bool,
     pub(crate) middleware: Vec<Middleware>,
 }
 
@@ -54,9 +55,23 @@ impl Next {
                 middleware(context, next).await
             }
             None => {
-                ((callee.handler.run)(context.clone()).await).map_err(|error| context.fail(error))
+                let mut ending = callee.takes_transaction.then(|| Ending(&context, false));
+                let result = (callee.handler.run)(context.clone()).await;
+                if let Some(Ending(_, has_succeeded)) = &mut ending {
+                    *has_succeeded = result.is_ok();
+                }
+                result.map_err(|error| context.fail(error))
             }
         }
+    }
+}
+
+/// Tells a transaction whether its handler has succeeded, also where middleware cuts that short.
+struct Ending<'a>(&'a ConsumeContext, bool);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.0.end_in_transaction(self.1);
     }
 }
 

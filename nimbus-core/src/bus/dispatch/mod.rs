@@ -15,13 +15,14 @@ pub(crate) use middleware::{Callee, Middleware};
 
 use super::ConsumeContext;
 use crate::registry;
+use call::Need;
 
 /// A `#[consumes]` function that the bus can call. It derefs to what the catalog knows of it.
 #[derive(Debug)]
 pub struct Handler {
     /// What it is registered as.
     pub entry: &'static registry::Handler,
-    /// For each argument that is a `State<T>`, which `T`.
+    /// For each argument, what the builder must have been given for it.
     pub states: &'static [Option<call::StateType>],
     /// Gathers its arguments and calls it.
     pub run: fn(ConsumeContext) -> call::Running,
@@ -32,7 +33,22 @@ inventory::collect!(Handler);
 impl Handler {
     /// The id and the name of each `T` that it takes as a `State<T>`.
     pub(crate) fn states(&self) -> impl Iterator<Item = (TypeId, &'static str)> {
-        self.states.iter().flatten().map(|state| state())
+        self.needs().filter_map(|need| match need {
+            Need::State(id, name) => Some((id, name)),
+            Need::Transaction(..) => None,
+        })
+    }
+
+    /// The id and the name of the type of each transaction that it takes.
+    pub(crate) fn transactions(&self) -> impl Iterator<Item = (TypeId, &'static str)> {
+        self.needs().filter_map(|need| match need {
+            Need::Transaction(id, name) => Some((id, name)),
+            Need::State(..) => None,
+        })
+    }
+
+    fn needs(&self) -> impl Iterator<Item = Need> {
+        self.states.iter().flatten().map(|need| need())
     }
 }
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::attempt::{Verdict, attempt};
+use super::attempt::{Ran, Verdict, attempt};
 use super::machine::{Order, Step};
-use super::work::{Progress, SetAside, Work};
+use super::work::{AFTER_STALL, Progress, SetAside, Work};
 use super::{Endpoint, fault};
 use crate::bus::clock::Reading;
 use crate::bus::failure::Failure;
@@ -16,13 +16,9 @@ use crate::bus::run::Produced;
 use crate::bus::term::Term;
 use crate::bus::troubles::Part;
 use crate::bus::unwind::{catching, caught};
-use crate::bus::{Retry, courier, trace};
+use crate::bus::{courier, trace};
+use crate::outbox::Mark;
 use crate::store::{Attempt, Handoff, Outcome, Status, Wait};
-
-/// The wait before follow-ups that met an outage are tried again. Where a broker refuses an event
-/// for one full queue, each try copies it to the others.
-const AFTER_STALL: Retry =
-    Retry::exponential(u32::MAX, Duration::from_millis(50), Duration::from_secs(30));
 
 /// Why a message ends without completing, and its last attempt.
 type GiveUp = Box<(SetAside, Option<Attempt>)>;
@@ -42,8 +38,11 @@ pub(super) async fn run(
         match attempt(endpoint, work, order, term, started_at).await {
             Verdict::NotRun => Ok(Step::NotRun),
             Verdict::SetAside(set_aside) => Err(Box::new((set_aside, None))),
-            Verdict::Ran(has_run) => {
-                let is_stalled = send(endpoint, work).await;
+            Verdict::Ran(Ran {
+                has_run,
+                is_hindered,
+            }) => {
+                let is_stalled = send(endpoint, work).await || is_hindered;
                 let attempt = Attempt::new(work.attempts + 1, started_at, clocks.wall_now());
                 let has_lapsed = || term.is_some_and(|term| !term.lasts(Instant::now()));
                 decide(endpoint, work, attempt, has_run, is_stalled, has_lapsed)
@@ -85,12 +84,17 @@ async fn send(endpoint: &Endpoint, work: &mut Work) -> bool {
                     "what the endpoint `{}` sends cannot leave: {error}",
                     hosted.name
                 );
-                let next_try = AFTER_STALL.longest_delay(work.stalls.saturating_add(1));
-                let time = next_try + Duration::from_secs(2);
+                let time = work.stall_lasts();
                 (hosted.shared.troubles).set_for(Part::FollowUps, &hosted.name, trouble, time);
                 return true;
             }
             break;
+        }
+        if produced.parcels.is_empty()
+            && let Some((key, database)) = produced.mark.take().zip(hosted.shared.database.as_ref())
+        {
+            let (endpoint, key) = (hosted.name.to_string(), key.into());
+            database.note_sent(Mark { endpoint, key });
         }
     }
     false
@@ -129,7 +133,9 @@ fn decide(
     });
     let stalls = std::mem::take(&mut work.stalls);
     if stalls > 0 && !is_stalled {
-        (shared.troubles).set(Part::FollowUps, &endpoint.hosted.name, None);
+        for part in [Part::Transactions, Part::FollowUps] {
+            shared.troubles.set(part, &endpoint.hosted.name, None);
+        }
     }
     if work.handlers.is_empty() {
         let at = attempt.finished_at;
@@ -144,8 +150,9 @@ fn decide(
     // It may have failed because it was cancelled, so that is left for the next owner.
     let is_cancelled = (shared.is_stopping() && !work.arrival.is_request) || has_lapsed();
     let after = plan_retries(endpoint, work, is_cancelled, is_stalled);
-    // A long outage is one line in the history, not one for each try.
-    let is_news = has_run || stalls == 0 || !is_stalled || !attempt.succeeded.is_empty();
+    // A long outage is one line in the history, not one for each try, and a wait for a transaction none.
+    let is_first_stall = stalls == 0 && !reason.is_empty();
+    let is_news = has_run || is_first_stall || !is_stalled || !attempt.succeeded.is_empty();
     work.attempts += u32::from(is_news);
     work.stalls = if is_stalled {
         stalls.saturating_add(1)

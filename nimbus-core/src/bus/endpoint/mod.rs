@@ -12,6 +12,7 @@ mod journal;
 mod machine;
 mod orphans;
 mod runner;
+mod transaction;
 mod work;
 
 use std::collections::VecDeque;

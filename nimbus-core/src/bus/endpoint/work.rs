@@ -1,15 +1,22 @@
 //! A message, and how far its handlers have come.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Endpoint;
+use crate::bus::Retry;
 use crate::bus::failure::Failure;
 use crate::bus::incoming::Incoming;
 use crate::bus::run::Produced;
 use crate::store::{Arrival, Attempt, Handoff, Status};
+
+/// The wait before a message that met an outage is tried again. Where a broker refuses an event for
+/// one full queue, each try copies it to the others.
+pub(super) const AFTER_STALL: Retry =
+    Retry::exponential(u32::MAX, Duration::from_millis(50), Duration::from_secs(30));
 
 pub(super) struct Work {
     pub(super) arrival: Arrival,
@@ -29,7 +36,8 @@ pub(super) struct Work {
     pub(super) attempts: u32,
     /// Its failures since it arrived or was resubmitted, which are what a retry policy counts.
     pub(super) tries: u32,
-    /// How often in a row an outage has kept what its handlers sent from leaving.
+    /// How often in a row an outage has kept its handlers from a transaction, or what they sent
+    /// from leaving.
     pub(super) stalls: u32,
     pub(super) handoffs: Vec<Handoff>,
 }
@@ -120,6 +128,11 @@ impl Work {
             stalls: 0,
             handoffs: Vec::new(),
         })
+    }
+
+    /// For how long health is to tell of the outage that it has just met: past its next try.
+    pub(super) fn stall_lasts(&self) -> Duration {
+        AFTER_STALL.longest_delay(self.stalls.saturating_add(1)) + Duration::from_secs(2)
     }
 
     pub(super) fn failures(&self) -> impl Iterator<Item = &Failure> {
