@@ -143,11 +143,13 @@ impl Site {
             .await;
     }
 
+    /// Waits for as long as there is progress.
     async fn until_succeeded(&self, count: usize) {
-        let succeeded = async || self.journal.succeeded().len() >= count;
-        self.journal
-            .until(&format!("{count} runs have succeeded"), succeeded)
-            .await;
+        let what = format!("{count} runs have succeeded");
+        let succeeded = || self.journal.succeeded().len();
+        while let Some(before) = Some(succeeded()).filter(|so_far| *so_far < count) {
+            (self.journal.until(&what, async || succeeded() > before)).await;
+        }
     }
 
     async fn store(&self) -> impl Store {
