@@ -137,7 +137,9 @@ impl Sender<'_> {
             true => Vec::new(),
             false => broker_headers(&draft),
         };
-        let expires = request_id.and(expiration_time);
+        // Nimbus sets an expired message aside, but MassTransit would run it.
+        let expires = expiration_time
+            .filter(|_| request_id.is_some() || self.shared.external_topics.contains(route.name()));
         let outgoing = Outgoing {
             destination: route.destination.clone(),
             bytes,

@@ -299,7 +299,7 @@ impl ConsumeContext {
         let reply_to = self.0.incoming.reply_to.as_deref();
         let route = Route::to_address(address, reply_to, vec![urn.to_owned()]);
         let letter = (self.sender()).wrap(&route, body, &SendOptions::new(), Role::Answer)?;
-        Ok(Some(Parcel::Message(letter)))
+        Ok(Some(Parcel::Message(self.0.incoming.correlate(letter))))
     }
 
     /// Drops what the handler sent, even if middleware goes on to swallow the error.

@@ -10,7 +10,7 @@ use super::Error;
 use super::parcel::{Letter, Parcel};
 use super::shared::Shared;
 use crate::store::Timer;
-use crate::transport::TransportError;
+use crate::transport::{Destination, TransportError};
 use crate::{Envelope, Limits};
 
 /// How often a bus asks its store for timers, and for what other processes have left it.
@@ -24,6 +24,14 @@ pub(crate) async fn deliver(shared: &Shared, parcel: Parcel) -> Result<(), Error
             _ => {
                 let left = |end: SystemTime| end.duration_since(shared.now()).unwrap_or_default();
                 letter.outgoing.time_to_live = letter.expires.map(left);
+                // However short its time to live, a broker gives it to a consumer that is waiting.
+                if letter.outgoing.time_to_live == Some(Duration::ZERO)
+                    && let Destination::Topic(topic) = &letter.outgoing.destination
+                {
+                    let (topic, message_id) = (&topic.name, letter.message_id());
+                    tracing::warn!(topic, message_id, "a message expired before it could leave");
+                    return Ok(());
+                }
                 Ok(shared.transport.send(letter.outgoing).await?)
             }
         },

@@ -35,7 +35,8 @@ pub enum Error {
     /// A command reached nobody.
     #[error(
         "the command `{command}` was not sent, because no endpoint is subscribed to it. \
-         Start or provision the service that consumes it"
+         Start the service that consumes it, or run `nb topology apply`, which makes the queue of an \
+         external endpoint only with `--external`"
     )]
     #[non_exhaustive]
     NoConsumer {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::contracts::Contracts;
+use super::parcel::Letter;
 use crate::transport::Properties;
 use crate::{Envelope, envelope};
 
@@ -11,6 +12,8 @@ pub(crate) struct Incoming {
     pub(crate) envelope: Envelope,
     pub(crate) session: Option<Arc<str>>,
     pub(crate) reply_to: Option<String>,
+    /// The broker's own, if an answer is asked for.
+    correlation_id: Option<String>,
 }
 
 impl Incoming {
@@ -20,8 +23,19 @@ impl Incoming {
             id: stated_id(envelope.message_id(), properties).unwrap_or_else(envelope::new_id),
             session: (envelope.session(key_field, &properties.headers)).map(Arc::from),
             reply_to: properties.reply_to.clone(),
+            correlation_id: (envelope.response_address().or(envelope.fault_address()))
+                .and_then(|_| properties.correlation_id.clone()),
             envelope,
         }
+    }
+
+    /// Marks a reply or a fault as this message's, for a plain AMQP client, which looks no further
+    /// than the broker's correlation id.
+    pub(crate) fn correlate(&self, mut answer: Letter) -> Letter {
+        if self.correlation_id.is_some() {
+            answer.outgoing.properties.correlation_id = self.correlation_id.clone();
+        }
+        answer
     }
 
     /// Whether somebody waits for an answer.

@@ -22,6 +22,7 @@ mod outbox;
 mod parcel;
 mod permanent;
 mod policy;
+mod probe;
 mod propagator;
 mod replies;
 mod report;

@@ -1,7 +1,7 @@
 //! What every part of one running bus can reach.
 
 use std::any::{Any, TypeId};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
@@ -44,6 +44,8 @@ pub(crate) struct Shared {
     pub(crate) propagator: Option<Arc<dyn TracePropagator>>,
     pub(crate) contracts: Contracts,
     pub(crate) routes: Routes,
+    /// The topics that reach an external endpoint.
+    pub(crate) external_topics: BTreeSet<String>,
     pub(crate) replies: Replies,
     /// How many of this process's handlers wait for a reply.
     pub(crate) handlers_awaiting_replies: AtomicUsize,

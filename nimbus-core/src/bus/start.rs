@@ -11,6 +11,7 @@ use super::hosted::Hosted;
 use super::hosting::{self, Hosting};
 use super::outbox::Keeper;
 use super::policy::{Policy, Settings};
+use super::probe::Probe;
 use super::replies::Replies;
 use super::scheduler::Scheduler;
 use super::shared::Shared;
@@ -105,6 +106,7 @@ async fn connect(
     hosting: &Hosting,
 ) -> Result<Bus, Error> {
     transport.start(topology).await?;
+    transport.lend_store(Arc::new(Probe(Arc::clone(&store))));
     let sends_as = builder.sends_as.map(str::to_owned);
     let mut names: Vec<String> = hosting.keys().cloned().chain(sends_as).collect();
     store.register(&names, &catalog).await?;
@@ -135,6 +137,7 @@ async fn connect(
         propagator: builder.propagator.take(),
         contracts: Contracts::collect(),
         routes: Default::default(),
+        external_topics: topology.external_topics.clone(),
         replies: Replies::new(),
         handlers_awaiting_replies: Default::default(),
         timer_is_near: Default::default(),

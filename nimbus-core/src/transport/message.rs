@@ -59,8 +59,9 @@ pub struct Outgoing {
     pub bytes: Bytes,
     /// What travels beside it.
     pub properties: Properties,
-    /// How long a request or a reply is of use. A broker may drop it after that. Other messages
-    /// carry their expiry in the envelope alone, so that the receiver can set them aside.
+    /// How long a request, a reply or a message for an external endpoint is of use. A broker may
+    /// drop it after that. Other messages carry their expiry in the envelope alone, so that the
+    /// receiver can set them aside.
     pub time_to_live: Option<Duration>,
     /// The endpoint whose handler sends it. Such a message must never wait for room in a queue,
     /// since that handler may be what empties the queue.

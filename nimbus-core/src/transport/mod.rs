@@ -7,14 +7,18 @@ pub mod conformance;
 mod intake;
 mod memory;
 mod message;
+mod probe;
 pub(crate) mod stored;
 
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 pub use abilities::Abilities;
 pub use intake::Intake;
 pub use memory::InMemory;
 pub use message::{Delivery, Destination, Outgoing, Properties, Receipt};
+#[doc(hidden)]
+pub use probe::StoreProbe;
 
 use crate::topology::Topology;
 use crate::{BoxError, BoxFuture};
@@ -35,6 +39,10 @@ pub trait Transport: Send + Sync + 'static {
     /// Connects, and declares or verifies `topology`: every topic that the process knows, and the
     /// queues that it hosts.
     fn start<'a>(&'a self, topology: &'a Topology) -> BoxFuture<'a, Result<(), TransportError>>;
+
+    /// Called between [`start`](Self::start) and the first reading of a queue.
+    #[doc(hidden)]
+    fn lend_store(&self, _probe: Arc<dyn StoreProbe>) {}
 
     /// The address of a topic or queue, as envelopes spell it.
     fn address(&self, name: &str) -> String;

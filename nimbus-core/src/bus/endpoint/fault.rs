@@ -169,7 +169,8 @@ fn compose(
     } else {
         Role::OneWay
     };
-    Sender::at(hosted, &incoming.envelope).wrap(route, &body, &options, role)
+    let fault = Sender::at(hosted, &incoming.envelope).wrap(route, &body, &options, role)?;
+    Ok(incoming.correlate(fault))
 }
 
 /// Copies the original bytes to the endpoint's `_error` or `_skipped` queue. It does not give up:
