@@ -1,5 +1,5 @@
-//! The modules of `nimbus-core` depend one way: in each folder, no circle of imports joins its
-//! files and subfolders. What a folder's own `mod.rs` defines is common to all of them.
+//! The modules of `nimbus-core` and `nb` depend one way: in each folder, no circle of imports joins
+//! its files and subfolders. What a folder's own `mod.rs` defines is common to all of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -144,7 +144,7 @@ fn sources(folder: &Path, module: &Name, found: &mut Vec<(Name, String)>) {
         let path = entry.unwrap().path();
         let mut name = module.clone();
         match path.file_stem().unwrap().to_str().unwrap() {
-            "mod" | "lib" => {}
+            "mod" | "lib" | "main" => {}
             stem => name.push(stem.to_owned()),
         }
         if path.is_dir() {
@@ -155,22 +155,42 @@ fn sources(folder: &Path, module: &Name, found: &mut Vec<(Name, String)>) {
     }
 }
 
-fn core() -> Crate {
+fn package(name: &str) -> Crate {
     let mut files = Vec::new();
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../nimbus-core/src");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../{name}/src"));
     sources(&folder, &Name::new(), &mut files);
     Crate::of(&files)
 }
 
 #[test]
 fn no_folder_has_a_circle_of_imports() {
-    let circles = core().circles();
-    assert!(circles.is_empty(), "{circles:#?}");
+    for name in ["nimbus-core", "nimbus-cli"] {
+        let circles = package(name).circles();
+        assert!(circles.is_empty(), "{name}: {circles:#?}");
+    }
+}
+
+#[test]
+fn the_consoles_actions_and_pages_share_its_views_and_not_each_other() {
+    let cli = package("nimbus-cli");
+    let layer = |module: &[String]| {
+        let layers = ["actions", "pages", "view"];
+        layers
+            .into_iter()
+            .find(|layer| module.iter().take(3).eq(["commands", "console", layer]))
+    };
+    let uses =
+        (cli.mentions.iter()).filter_map(|(user, name)| layer(user).zip(layer(&cli.home(name))));
+    let uses = BTreeSet::from_iter(uses.filter(|(user, used)| user != used));
+    assert_eq!(
+        Vec::from_iter(uses),
+        [("actions", "view"), ("pages", "view")]
+    );
 }
 
 #[test]
 fn a_contract_knows_nothing_of_what_is_built_on_it() {
-    let core = core();
+    let core = package("nimbus-core");
     let mentions = core.mentions.iter();
     let used: BTreeSet<_> = mentions
         .filter(|(user, _)| user.first().is_some_and(|top| top == "contract"))

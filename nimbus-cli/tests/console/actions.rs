@@ -1,9 +1,11 @@
 //! Resubmit and skip, singly and in bulk.
 
-use nimbus_core::store::Change;
+use std::time::SystemTime;
+
+use nimbus_core::store::{Change, Custody, Owner};
 
 use crate::postgres::Cluster;
-use crate::shop::{COMPLETED, DEFERRED, FAILED, Shop, arrival, failure};
+use crate::shop::{COMPLETED, DEFERRED, FAILED, Shop, arrival, block_on, failure};
 use crate::support::{Console, wait_until};
 
 /// One blocked order for each number.
@@ -55,7 +57,7 @@ fn a_resubmit_releases_the_session_and_acts_once() {
 fn failure_later() -> Change {
     let mut again = failure(FAILED, "card declined");
     if let Change::Finish(outcome) = &mut again {
-        outcome.at = std::time::SystemTime::now();
+        outcome.at = SystemTime::now();
     }
     again
 }
@@ -163,6 +165,39 @@ fn a_bulk_action_takes_what_was_counted_and_no_more() {
         shop.column("messages --status skipped", "messageId"),
         ["m-7", DEFERRED, FAILED]
     );
+}
+
+#[test]
+fn a_request_whose_caller_was_answered_is_resubmitted_only_on_its_own() {
+    let shop = Shop::new();
+    let requests = ["r-1", "r-2"].map(|id| {
+        let mut request = arrival(id, "ChargePayment", id, 200);
+        request.is_request = true;
+        [Change::Admit(request), failure(id, "timeout")]
+    });
+    block_on(async {
+        let store = nimbus_resolver::connect(&shop.url).await.unwrap();
+        let owner = Owner::new("replica", SystemTime::now());
+        let changes = requests.concat();
+        store.apply_as("billing", &owner, &changes).await.unwrap();
+        store.close().await;
+    });
+    let console = Console::on(&shop);
+    console
+        .page("/confirm?action=resubmit&all=yes")
+        .says(&["Resubmit 1 message?", "Left out: 2 requests"]);
+    for acted in ["Resubmitted 1 message.\n", "Nothing was changed.\n"] {
+        let ran = shop.nb("resubmit --all --yes");
+        assert_eq!(ran.out, acted);
+        assert!(ran.err.starts_with("Left out: 2 requests"), "{}", ran.err);
+    }
+
+    let ran = shop.nb("resubmit r-1");
+    assert!(ran.err.contains("may have asked again"), "{}", ran.err);
+    let question = console.page(&console.message("r-2").link("Resubmit…"));
+    let form = question.says(&["may have asked again"]).form("/act");
+    (console.follow(console.post("/act", &form))).says(&["Resubmitted 1 message."]);
+    assert_eq!(shop.statuses()[..2], ["Pending"; 2]);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod pages;
 #[allow(dead_code, unreachable_pub)]
 #[path = "../../../tests/src/postgres.rs"]
 mod postgres;
+mod released;
 mod service;
 #[allow(dead_code)]
 #[path = "../resolver/shop.rs"]

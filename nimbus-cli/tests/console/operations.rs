@@ -24,7 +24,7 @@ fn unreadable(shop: &Shop, id: &str, order: &str) {
 }
 
 #[track_caller]
-fn refuses(shop: &Shop, words: &str, why: &str) {
+pub(crate) fn refuses(shop: &Shop, words: &str, why: &str) {
     let ran = shop.nb(words);
     assert_eq!(
         (ran.code, &*ran.out),
@@ -35,7 +35,7 @@ fn refuses(shop: &Shop, words: &str, why: &str) {
     assert!(ran.err.contains(why), "{words}: {}", ran.err);
 }
 
-fn write(shop: &Shop, name: &str, text: impl AsRef<[u8]>) {
+pub(crate) fn write(shop: &Shop, name: &str, text: impl AsRef<[u8]>) {
     std::fs::write(shop.folder.path().join(name), text).unwrap();
 }
 
@@ -103,6 +103,36 @@ fn a_pause_outlives_a_restart_and_shows_everywhere() {
             .text()
             .contains("1 completed 1 skipped 0 failed")
     });
+}
+
+#[test]
+fn a_stopped_endpoint_shows_though_its_messages_wait_in_the_broker() {
+    let shop = Shop::empty();
+    let service = Service::start(&shop);
+    let console = Console::on(&shop);
+    console.page("/").says(&["Nothing needs attention"]);
+    drop(service);
+    console
+        .page("/")
+        .says(&["an endpoint has stopped", "No live replica", "billing"]);
+    assert_eq!(shop.nb("forget billing").code, 0);
+    console.page("/").says(&["Nothing needs attention"]);
+}
+
+#[test]
+fn an_edit_is_refused_before_it_is_typed_where_the_broker_keeps_the_message() {
+    let shop = Shop::empty();
+    let mut kept = failure(FAILED, "no");
+    if let Change::Finish(outcome) = &mut kept {
+        (outcome.kept_by_broker, outcome.blocks) = (true, false);
+    }
+    let arrival = Change::Admit(arrival(FAILED, "ChargePayment", "K-1", 0));
+    shop.apply("billing", &[arrival, kept]);
+    write(&shop, "body.json", "{}");
+    let why = "queue keeps this message";
+    refuses(&shop, &format!("edit {FAILED} body.json"), why);
+    let console = Console::on(&shop);
+    console.get("/messages/1/edit").is(409).says(&[why]);
 }
 
 /// The catalog that `billing` left under an earlier name.

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use nimbus_core::__tooling::ledger::State;
 use nimbus_core::store::{ActionKind, Query, Status, StoreError};
 
 use super::errors::ErrorFilter;
@@ -25,6 +24,7 @@ pub struct Selection {
     pub(crate) kind: ActionKind,
     /// By endpoint, in the order in which to act.
     pub(crate) targets: BTreeMap<String, Vec<Target>>,
+    answered_requests: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +51,11 @@ impl Selection {
     /// How many wait behind a failure, and have not failed themselves.
     pub fn deferred(&self) -> u64 {
         self.all().filter(|t| t.status == Status::Deferred).count() as u64
+    }
+
+    /// How many requests a resubmit leaves out, since their callers may have asked again.
+    pub fn answered_requests(&self) -> u64 {
+        self.answered_requests
     }
 
     /// The records' sequences, the newest first.
@@ -99,8 +104,11 @@ impl Selection {
 
     /// No records.
     pub fn empty(kind: ActionKind) -> Self {
-        let targets = BTreeMap::new();
-        Self { kind, targets }
+        Self {
+            kind,
+            targets: BTreeMap::new(),
+            answered_requests: 0,
+        }
     }
 
     fn all(&self) -> impl Iterator<Item = &Target> {
@@ -132,7 +140,8 @@ impl Selection {
 
 #[doc(hidden)]
 impl SqlStore {
-    /// Every record that matches and allows this action, whatever the query's `limit`.
+    /// Every record that matches and allows this action, whatever the query's `limit`. A request
+    /// is resubmitted only by its id: its caller has had an answer, and may have asked again.
     pub async fn select(
         &self,
         query: &Query,
@@ -141,6 +150,7 @@ impl SqlStore {
     ) -> Result<Selection, StoreError> {
         self.read(async |tx| {
             let mut selection = Selection::empty(kind);
+            let takes_requests = kind != ActionKind::Resubmit || query.message_id.is_some();
             let statuses = find::statuses(query, errors).into_iter();
             for status in statuses.filter(|status| status.allows(kind)) {
                 let mut query = query.clone();
@@ -149,13 +159,12 @@ impl SqlStore {
                     let page = find::page(tx, &query, errors).await?;
                     let full = page.len() == STEP;
                     query.before = page.last().map(|stored| stored.entry.sequence);
-                    // A request's caller has had its answer, and may have asked again.
-                    let is_open_to_it = |state: &State| {
-                        !(state.kept_by_broker
-                            || kind == ActionKind::Resubmit && state.kept.is_request)
-                    };
-                    for stored in page.into_iter().filter(|s| is_open_to_it(&s.entry.state)) {
+                    for stored in page.into_iter().filter(|s| !s.entry.state.kept_by_broker) {
                         let (entry, endpoint) = (stored.entry, stored.endpoint);
+                        if entry.state.kept.is_request && !takes_requests {
+                            selection.answered_requests += 1;
+                            continue;
+                        }
                         let error = entry.state.reason.as_deref().unwrap_or_default();
                         selection.targets.entry(endpoint).or_default().push(Target {
                             sequence: entry.sequence,

@@ -3,10 +3,11 @@
 
 use std::time::UNIX_EPOCH;
 
-use nimbus_core::store::{ActionKind, Query, Record, Store, StoreError, Summary};
+use nimbus_core::store::{ActionKind, Record, Store, StoreError, Summary};
 use nimbus_resolver::{SqlStore, operator::Selection};
 
 use super::{filter::Filter, params::Params, problem::Problem};
+use crate::commands::resolver::filter::select_one;
 
 /// More than any page has rows.
 const MOST_PICKS: usize = 200;
@@ -135,18 +136,6 @@ pub(super) async fn record(store: &SqlStore, number: &str) -> Result<Record, Pro
     let message = by_number(store, number).await?.ok_or(GONE)?;
     let record = store.record(&message.endpoint, &message.message_id).await?;
     record.ok_or(GONE)
-}
-
-/// The message alone, if it allows the action.
-pub(super) async fn select_one(
-    store: &SqlStore,
-    message: &Summary,
-    kind: ActionKind,
-) -> Result<Selection, StoreError> {
-    let mut query = Query::default();
-    query.endpoint = Some(message.endpoint.clone());
-    query.message_id = Some(message.message_id.clone());
-    store.select(&query, None, kind).await
 }
 
 /// The picked message, if it is as it was seen and allows the action.

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::filter::{Filter, blocker_of, explain_nothing, note_pauses, records_of};
 use super::operate::Operator;
-use super::view::{clip, messages};
+use super::view::{CALLER_ANSWERED, clip, messages, requests_left_out};
 use crate::Exit;
 use crate::output;
 
@@ -42,13 +42,14 @@ impl Request {
             }
             let query = filter.query(store, self.id.as_deref()).await?;
             let selection = store.select(&query, Some(&filter.errors()), kind).await?;
+            let left_out = requests_left_out(&selection);
             match &self.id {
                 Some(id) => check_one(store, id, filter, &selection, kind).await?,
-                None if selection.count() == 0 => {
+                None if selection.count() == 0 && left_out.is_none() => {
                     output::note(format_args!("No messages match: {}.", only(kind)));
                     explain_nothing(store, &query).await?;
                 }
-                None => {}
+                None => left_out.into_iter().for_each(output::note),
             }
             let matched = selection.count();
             let go_ahead = matched > 0 && (self.id.is_some() || self.yes || ask(&selection, kind)?);
@@ -95,6 +96,9 @@ async fn check_one(
         let endpoints =
             Vec::from_iter(selection.by_endpoint().map(|(name, _)| clip(name, 255))).join(", ");
         bail!("{id} is unresolved at several endpoints: choose one of {endpoints} with --endpoint");
+    }
+    if kind == ActionKind::Resubmit && records.iter().any(|record| record.caller_answered) {
+        output::note(CALLER_ANSWERED);
     }
     for record in records.iter().filter(|_| selection.count() == 0) {
         let why = match record.status {

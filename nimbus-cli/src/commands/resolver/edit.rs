@@ -5,7 +5,7 @@ use nimbus_core::__tooling::text::decode_text;
 use nimbus_core::store::Record;
 
 use super::operate::{Operator, one_record};
-use super::operation::Operation;
+use super::operation::{Operation, why_no_edit};
 use super::revision::{Part, Revision};
 use super::view::clip;
 use crate::{Exit, files, output};
@@ -51,6 +51,10 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
         let Some(record) = one_record(store, named, "a failure", has_failed).await? else {
             return operator.report(None);
         };
+        if let Some(why) = why_no_edit(store, &record.summary).await? {
+            output::note(why);
+            return operator.report(None);
+        }
         let revision = Revision::of(store, &record, part, &text).await?;
         for (label, lines) in [("error", &revision.errors), ("warning", &revision.warnings)] {
             (lines.iter())

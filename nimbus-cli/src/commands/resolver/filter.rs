@@ -4,8 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
 use nimbus_core::__tooling::envelope::{canonical_key, parse_time};
-use nimbus_core::store::{Query, Status, Store, StoreError, Summary};
-use nimbus_resolver::{SqlStore, operator::ErrorFilter};
+use nimbus_core::store::{ActionKind, Query, Status, Store, StoreError, Summary};
+use nimbus_resolver::SqlStore;
+use nimbus_resolver::operator::{ErrorFilter, Selection};
 
 use super::view::{clip, paused, short_type};
 use crate::output;
@@ -115,6 +116,18 @@ pub(super) async fn records_of(
         explain_nothing(store, &query).await?;
     }
     Ok(found)
+}
+
+/// The message alone, if it allows the action.
+pub(crate) async fn select_one(
+    store: &SqlStore,
+    message: &Summary,
+    kind: ActionKind,
+) -> Result<Selection, StoreError> {
+    let mut query = Query::default();
+    query.endpoint = Some(message.endpoint.clone());
+    query.message_id = Some(message.message_id.clone());
+    store.select(&query, None, kind).await
 }
 
 /// The failures that a deferred message waits behind.

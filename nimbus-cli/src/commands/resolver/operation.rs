@@ -3,9 +3,12 @@
 
 use std::time::SystemTime;
 
-use nimbus_core::store::{Custody, HandoffEnd, Record, Store, StoreError, Timer, Timers};
+use nimbus_core::store::{
+    ActionKind, Custody, HandoffEnd, Record, Store, StoreError, Summary, Timer, Timers,
+};
 use nimbus_resolver::SqlStore;
 
+use super::filter::select_one;
 use super::service::{Service, State};
 use super::view::{clip, short_type};
 
@@ -34,9 +37,7 @@ impl Operation {
             Self::EndHandoff(record, _) if !has_open_handoff(record) => {
                 "The message waits for no outside job."
             }
-            Self::Edit(..) if !store.keeps_edits().await? => {
-                "The store cannot keep an edit until a service with this version of Nimbus has started on it."
-            }
+            Self::Edit(record, _) => return why_no_edit(store, &record.summary).await,
             _ => return Ok(None),
         };
         Ok(Some(why.to_owned()))
@@ -149,6 +150,23 @@ impl Operation {
             Self::Edit(..) => "Edited and resubmitted 1 message.".to_owned(),
         }
     }
+}
+
+/// Why a message cannot be edited, whatever the new text.
+pub(crate) async fn why_no_edit(
+    store: &SqlStore,
+    message: &Summary,
+) -> Result<Option<String>, StoreError> {
+    let why = if !message.status.is_failure() {
+        "Only a failure can be edited."
+    } else if !store.keeps_edits().await? {
+        "The store cannot keep an edit until a service with this version of Nimbus has started on it."
+    } else if (select_one(store, message, ActionKind::Resubmit).await?).count() == 0 {
+        "The broker's error or skipped queue keeps this message, so it cannot be edited here."
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(why.to_owned()))
 }
 
 pub(crate) fn has_open_handoff(record: &Record) -> bool {

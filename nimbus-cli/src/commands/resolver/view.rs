@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use nimbus_core::__tooling::envelope::format_time;
 use nimbus_core::store::{Summary, Timer};
-use nimbus_resolver::operator::Pause;
+use nimbus_resolver::operator::{Pause, Selection};
 use serde_json::{Value, json};
 
 use crate::output::{self, printable};
@@ -84,6 +84,18 @@ pub(super) fn to_the_second(time: SystemTime) -> String {
 /// Why running a request again may do its work twice.
 pub(crate) const CALLER_ANSWERED: &str =
     "It is a request whose caller has had a fault or a timeout, and may have asked again.";
+
+/// Why a resubmit by filter takes fewer messages than match.
+pub(crate) fn requests_left_out(selection: &Selection) -> Option<String> {
+    let requests = match selection.answered_requests() {
+        0 => return None,
+        1 => "1 request, whose caller has".to_owned(),
+        count => format!("{count} requests, whose callers have"),
+    };
+    Some(format!(
+        "Left out: {requests} had a fault or a timeout and may have asked again. A request is resubmitted only on its own."
+    ))
+}
 
 pub(super) fn paused(pause: &Pause) -> String {
     let (endpoint, by) = (clip(&pause.endpoint, 255), clip(&pause.by, 200));

@@ -92,7 +92,10 @@ async fn retired(visit: &Visit, flows: &[Flow<'_>]) -> Markup {
                     @let here = Params::of("endpoint", service.name());
                     div.row id=(here.encoded()) {
                         span { (services::state(service)) }
-                        div.grow { span.name { (line(service.name(), 120)) } " shares a command, and has no live replica. If it was renamed or retired, forget it." }
+                        div.grow { span.name { (line(service.name(), 120)) } " shares a command, and "
+                            @if service.state() == State::Stopped { "has no live replica" } @else { "may not be running: its Nimbus is too old to say" }
+                            ". If it was renamed or retired, forget it."
+                        }
                         div.tools { (ask(visit, "forget", &here, "Forget…")) }
                     }
                 }

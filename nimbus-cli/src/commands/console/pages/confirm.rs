@@ -17,6 +17,7 @@ use crate::commands::console::{
         text::{counted, line, number},
     },
 };
+use crate::commands::resolver::view::{CALLER_ANSWERED, requests_left_out};
 
 /// How many of the messages are shown.
 const SAMPLE: usize = 10;
@@ -27,13 +28,14 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
     let verb = Verb::of(&visit.params)?;
     let target = Target::find(store, &visit.params, verb.kind).await?;
     let selection = &target.selection;
+    let requests = html! { @if let Some(why) = requests_left_out(selection) { p.notice.held id="requests" { (why) } } };
     if selection.count() == 0 {
         let title = format!("Nothing to {}", verb.kind);
         let advice = html! {
             "No message is selected that allows it now. A failure can be resubmitted or skipped; a deferred message can only be skipped. "
             a href=(back) { "Go back" }
         };
-        let content = html! { section.card { (empty(&title, advice)) } };
+        let content = html! { (requests) section.card { (empty(&title, advice)) } };
         return Ok(Page::still(&title, content));
     }
     let mut newest = selection.sequences();
@@ -60,6 +62,10 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Page, Problem> {
                 "This also gives up " (counted(waiting, "deferred message")) ", waiting behind a failure. To let what waits run, "
                 a href=(narrowed(FAILURES)) { "skip only the " (counted(failures, "failure")) } "."
             } }
+        }
+        (requests)
+        @if verb.kind == ActionKind::Resubmit && matches!(&shown[..], [only] if only.caller_answered) {
+            p.notice.held id="caller" { (CALLER_ANSWERED) }
         }
         (errors(verb, &selection.errors(), narrowed))
         section.card id="sample" {

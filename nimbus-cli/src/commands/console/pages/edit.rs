@@ -3,7 +3,6 @@
 use axum::{Extension, extract::Path, http::StatusCode};
 use maud::{Markup, html};
 use nimbus_core::__tooling::text::decode_text;
-use nimbus_core::store::ActionKind;
 
 use crate::commands::{
     console::{
@@ -11,7 +10,7 @@ use crate::commands::{
         problem::Problem,
         request,
         state::{Visit, Visiting},
-        target::{pick, record, select_one},
+        target::{pick, record},
         view::{
             json, messages,
             page::Page,
@@ -19,7 +18,7 @@ use crate::commands::{
             text::{block, line},
         },
     },
-    resolver::revision::around_body,
+    resolver::{operation::why_no_edit, revision::around_body},
 };
 
 pub(crate) async fn show(
@@ -29,15 +28,8 @@ pub(crate) async fn show(
     let store = visit.console.store()?;
     let record = record(store, &number).await?;
     let (message, url) = (&record.summary, messages::url(&record.summary));
-    if select_one(store, message, ActionKind::Resubmit)
-        .await?
-        .count()
-        == 0
-    {
-        return Err(Problem::Refused(
-            "Only a failure that can be resubmitted can be edited.".to_owned(),
-            url,
-        ));
+    if let Some(why) = why_no_edit(store, message).await? {
+        return Err(Problem::Refused(why, url));
     }
     let body = around_body(&record.bytes).filter(|_| visit.params.get("whole").is_none());
     let mut form = Params::of("pick", pick(message)).with("back", &url);

@@ -1,6 +1,5 @@
 //! From one pasted value to whatever it is the id, key, name or error of.
 
-use crate::commands::resolver::operation::scheduled;
 use axum::{Extension, response::Redirect};
 use nimbus_core::__tooling::envelope::canonical_key;
 use nimbus_resolver::SqlStore;
@@ -13,6 +12,7 @@ use crate::commands::console::{
     state::Visiting,
     view::{messages, parts::contract_url, text::type_name},
 };
+use crate::commands::resolver::operation::scheduled;
 
 const NOTHING: Problem = Problem::NotFound(
     "No message has that id, session key, conversation, endpoint, type or error, and no contract has that name.",

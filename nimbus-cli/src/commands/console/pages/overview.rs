@@ -24,7 +24,7 @@ use crate::commands::console::{
         time::ago,
     },
 };
-use crate::commands::resolver::service::{LATE, Service};
+use crate::commands::resolver::service::{LATE, Service, State};
 
 /// How many hours the chart shows.
 const HOURS: u8 = 24;
@@ -60,9 +60,15 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Response, Problem
     let errors = visit.console.system().await?.report.count(Severity::Error) as u64;
 
     let paused = endpoints.iter().any(|each| each.pause.is_some());
+    // What is sent to these waits in the broker, where the store cannot count it.
+    let is_stopped = |each: &&Service| each.state() == State::Stopped && !each.is_unattended();
+    let stopped = Vec::from_iter(endpoints.iter().filter(is_stopped));
     let verdict = match (totals.failures(), totals.unattended()) {
         (0, 0) if overdue.is_some() => "A scheduled message needs attention.".to_owned(),
         (0, 0) if errors > 0 => "No message needs attention, but the catalog does.".to_owned(),
+        (0, 0) if !stopped.is_empty() => {
+            "No stored message needs attention, but an endpoint has stopped.".to_owned()
+        }
         (0, 0) if paused => "No message needs attention, but an endpoint is paused.".to_owned(),
         (0, 0) => "Nothing needs attention.".to_owned(),
         (1, 0) => "1 message needs attention.".to_owned(),
@@ -89,6 +95,13 @@ pub(crate) async fn show(Extension(visit): Visiting) -> Result<Response, Problem
                 }
                 @if errors > 0 { p { a href="/catalog" { "The catalog has " (counted(errors, "error")) "." } } }
             }
+        }
+        @if !stopped.is_empty() {
+            div.notice.held id="stopped" { p {
+                a href="/services" { "No live replica" } ": "
+                (line(&Vec::from_iter(stopped.iter().map(|each| each.name())).join(", "), 500))
+                ". New messages wait in the broker."
+            } }
         }
         div.tiles id="tiles" {
             (tile("Failures", totals.failures(), "bad", "/failures"))

@@ -98,13 +98,16 @@ pub(crate) fn selection_bar(visit: &Visit) -> Markup {
     }
 }
 
-/// Resubmit acts at once. Skip cannot be undone, so it asks first.
+/// Resubmit acts at once, unless it may do a request's work twice. Skip cannot be undone, so it
+/// asks first.
 pub(crate) fn buttons(visit: &Visit, message: &Summary) -> Markup {
     html! {
         @if message.status.allows(SKIP.kind) {
             a.button href=(confirm_url(visit, SKIP, &Params::of("pick", pick(message)))) { "Skip…" }
         }
-        @if message.status.allows(RESUBMIT.kind) {
+        @if message.status.allows(RESUBMIT.kind) && message.caller_answered {
+            a.button.accent href=(confirm_url(visit, RESUBMIT, &Params::of("pick", pick(message)))) { "Resubmit…" }
+        } @else if message.status.allows(RESUBMIT.kind) {
             @let request = Params::of("action", RESUBMIT.kind).with("pick", pick(message));
             (post(visit, &visit.here, &request, html! { button.primary { "Resubmit" } }))
         }

@@ -17,7 +17,7 @@ use crate::commands::console::{
     filter::parsed,
     problem::Problem,
     state::Visiting,
-    target::{record, select_one},
+    target::record,
     view::{
         messages::{self, FIRST_WAITING, queue},
         page::{Page, Section},
@@ -27,7 +27,9 @@ use crate::commands::console::{
     },
 };
 use crate::commands::resolver::{
-    filter::blockers_of, operation::has_open_handoff, view::CALLER_ANSWERED,
+    filter::{blockers_of, select_one},
+    operation::has_open_handoff,
+    view::CALLER_ANSWERED,
 };
 
 pub(crate) async fn show(
