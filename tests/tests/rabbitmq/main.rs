@@ -9,6 +9,8 @@ mod deliveries;
 mod drill;
 mod existing;
 mod intake;
+#[cfg(feature = "resolver")]
+mod live;
 mod logging;
 mod moving;
 mod odd_frames;

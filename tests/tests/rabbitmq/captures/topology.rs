@@ -8,7 +8,7 @@ use super::{Shop, recorded};
 
 /// What the recorded service had and ours does not: other contracts and endpoints, faults that
 /// are not provoked here, and its temporary queues.
-const NOT_WRITTEN_AGAIN: [&str; 25] = [
+const NOT_WRITTEN_AGAIN: [&str; 26] = [
     "host01_",
     "nobody-listening",
     "only-exchange",
@@ -33,6 +33,7 @@ const NOT_WRITTEN_AGAIN: [&str; 25] = [
     "Fault--Shop.Contracts:BothOverridden--",
     "Fault--Shop.Contracts:IParcelEvent--",
     "Drill:",
+    "Live:",
     "nimbus_bus_",
 ];
 
