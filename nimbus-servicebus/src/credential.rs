@@ -13,6 +13,8 @@ use tokio::time::Instant;
 use crate::failure::{Cause, Result};
 
 const SIGNATURE_LIFE: Duration = Duration::from_secs(60 * 60);
+/// How long everything waits for a new token although the old one is still good.
+const SLOW_REFRESH: Duration = Duration::from_secs(10);
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
@@ -39,6 +41,7 @@ pub(crate) struct Token {
     pub(crate) is_entra: bool,
     /// Half way to its expiry.
     pub(crate) renew_at: Instant,
+    expiry: SystemTime,
 }
 
 impl Credential {
@@ -55,6 +58,7 @@ impl Credential {
             text,
             is_entra: false,
             renew_at: Instant::now() + SIGNATURE_LIFE / 2,
+            expiry: SystemTime::now() + SIGNATURE_LIFE,
         };
         match self {
             Self::Key { policy, key } => {
@@ -68,20 +72,34 @@ impl Credential {
                 if let Some(token) = kept.as_ref().filter(|it| it.renew_at > Instant::now()) {
                     return Ok(token.clone());
                 }
-                let (text, expiry) = fetch().await.map_err(|error| {
-                    Cause::Passing.because(format_args!("no token came from Entra ID: {error}"))
-                })?;
+                let (text, expiry) = refresh(&**fetch, kept.as_ref()).await?;
                 let life = expiry.duration_since(SystemTime::now()).unwrap_or_default();
                 let wait = (life / 2).clamp(Duration::from_millis(250), SIGNATURE_LIFE);
                 let token = Token {
                     text,
                     is_entra: true,
                     renew_at: Instant::now() + wait,
+                    expiry,
                 };
                 Ok(kept.insert(token).clone())
             }
         }
     }
+}
+
+/// While Entra ID fails or hangs, the old token serves for as long as it lasts.
+async fn refresh(fetch: &Fetch, old: Option<&Token>) -> Result<(String, SystemTime)> {
+    let failure =
+        |why: BoxError| Cause::Passing.because(format_args!("no token came from Entra ID: {why}"));
+    let Some(old) = old.filter(|old| old.expiry > SystemTime::now()) else {
+        return fetch().await.map_err(failure);
+    };
+    let fetched = tokio::time::timeout(SLOW_REFRESH, fetch()).await;
+    let fetched = fetched.unwrap_or_else(|elapsed| Err(elapsed.into()));
+    Ok(fetched.map_err(failure).unwrap_or_else(|failure| {
+        tracing::warn!(%failure, "going on with the old token");
+        (old.text.clone(), old.expiry)
+    }))
 }
 
 fn sign(policy: &str, key: &hmac::Key, resource: &str, expiry: u64) -> String {
@@ -91,4 +109,31 @@ fn sign(policy: &str, key: &hmac::Key, resource: &str, expiry: u64) -> String {
     let signed = BASE64_STANDARD.encode(signed);
     let (signed, policy) = (escaped(&signed), escaped(policy));
     format!("SharedAccessSignature sr={resource}&sig={signed}&se={expiry}&skn={policy}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_token_serves_until_its_expiry_while_entra_id_fails_or_hangs() {
+        let fails: Arc<Fetch> = Arc::new(|| Box::pin(async { Err("down".into()) }));
+        let hangs: Arc<Fetch> = Arc::new(|| Box::pin(std::future::pending()));
+        let due = |fetch: &Arc<Fetch>, expiry| {
+            let old = Token {
+                text: "old".to_owned(),
+                is_entra: true,
+                renew_at: Instant::now(),
+                expiry,
+            };
+            Credential::Entra(Arc::clone(fetch), Arc::new(Some(old).into()))
+        };
+        for fetch in [&fails, &hangs] {
+            let credential = due(fetch, SystemTime::now() + SIGNATURE_LIFE);
+            assert_eq!(credential.token("").await.unwrap().text, "old");
+        }
+        let expired = due(&fails, SystemTime::now()).token("").await.err();
+        let why = expired.unwrap().to_string();
+        assert_eq!(why, "no token came from Entra ID: down");
+    }
 }

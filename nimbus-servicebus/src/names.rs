@@ -12,6 +12,9 @@ pub(crate) const BUS: &str = "nimbus.bus";
 pub(crate) const VERSION: &str = "nimbus.topology=1";
 /// An empty queue, whose session is held while claims and rules change.
 pub(crate) const LOCK: &str = "nimbus.lock";
+/// The folder of the topics that hold claims. Service Bus has entities only at the leaves of its
+/// tree, so a contract's own topic `Billing/Charge` could not stand beside a queue `billing`.
+pub(crate) const CLAIMS: &str = "nimbus.claims";
 /// The session of every message, so that its lock gives a keyed queue one reader.
 pub(crate) const SESSION: &str = "nimbus";
 /// The property that names a message's contract.
@@ -59,18 +62,14 @@ pub(crate) fn skipped(endpoint: &str) -> String {
     format!("{endpoint}_skipped")
 }
 
-/// A contract's own topic, as MassTransit names it: `Shop:Charge` is `Shop/Charge`.
-pub(crate) fn topic(contract: &str) -> String {
-    let path = contract.replace(':', "/");
-    match flaw(&path) {
-        Some(_) if path.len() <= LONGEST_PATH => stand_in(contract, LONGEST_PATH / 2),
-        _ => path,
-    }
+/// The topic that holds a command's claim.
+pub(crate) fn claim_topic(command: &str) -> String {
+    format!("{CLAIMS}/{}", stand_in(command, 2 * LONGEST_NAME))
 }
 
 /// The subscription whose `ForwardTo` names the endpoint that owns a command.
 pub(crate) fn claim(command: &str) -> String {
-    format!("{}/subscriptions/nimbus-owner", topic(command))
+    format!("{}/subscriptions/nimbus-owner", claim_topic(command))
 }
 
 /// The name of an endpoint's subscription to [`BUS`].
@@ -119,13 +118,12 @@ mod tests {
     fn any_contract_or_endpoint_gets_names_of_its_own_that_azure_allows() {
         let long = "x".repeat(200);
         let texts = ["Größe:Maß", "Grüße:Maß", "株", "A:B[[C:D]]", "A::B", &long];
-        for name in [topic, rule] {
+        for name in [claim_topic, rule] {
             let names = std::collections::BTreeSet::from(texts.map(name));
             assert_eq!(names.len(), texts.len());
             assert_eq!(names.iter().find_map(|name| flaw(name)), None);
         }
         assert_eq!([rule(&long).len(), subscription(&long).len()], [50, 50]);
         assert_ne!(subscription("a/b"), subscription("a-b"));
-        assert_eq!(topic("Shop.Billing:Charge"), "Shop.Billing/Charge");
     }
 }

@@ -174,9 +174,9 @@ impl Transport for ServiceBus {
     }
 
     fn address(&self, name: &str) -> String {
-        // Only a contract's name has a colon.
+        // Only a contract's name has a colon. MassTransit spells `Shop:Charge` as `Shop/Charge`.
         let (name, query) = match name.contains(':') {
-            true => (names::topic(name), "?type=topic"),
+            true => (name.replace(':', "/"), "?type=topic"),
             false => (name.to_owned(), ""),
         };
         match &self.options.namespace {

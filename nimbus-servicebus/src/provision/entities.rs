@@ -105,7 +105,7 @@ impl<'a> Comparison<'a> {
         self.demand(
             "EnablePartitioning",
             "false",
-            "partitions keep no order. Delete the topic",
+            "partitions keep no order. Delete the topic, and on Premium use a namespace without partitions",
         );
         self.demand("SupportOrdering", "true", "without it no order is kept");
         self.keeps_messages();

@@ -37,30 +37,41 @@ pub(super) fn rules(routes: Routes<'_>, endpoint: &Queue) -> Vec<Filter> {
 
 /// The names that Service Bus cannot have, or that two things would share.
 pub(super) fn unusable_names(namespace: &Namespace, routes: Routes<'_>) -> Vec<Finding> {
+    const TAKEN: &str = "something else has that name, and Service Bus ignores case";
     let topology = routes.topology;
-    let mut taken = BTreeSet::from([names::BUS, names::LOCK].map(str::to_owned));
-    let mut flaw = |name: &str, is_entity: bool| {
+    let mut unusable = Vec::new();
+
+    // They are in the names of properties, which ignore case too.
+    let mut contracts = BTreeSet::new();
+    for name in topology.topics.iter().map(|topic| &topic.name) {
+        let why = match contracts.insert(name.to_lowercase()) {
+            true => names::flaw(&namespace.path(&names::claim_topic(name))),
+            false => Some(TAKEN.to_owned()),
+        };
+        unusable.extend(why.map(|why| findings::unusable_name("topic", name, &why)));
+    }
+
+    let own = [names::BUS, names::LOCK, names::CLAIMS].map(str::to_owned);
+    let all = topology.queues.iter().flat_map(queues).chain(own);
+    let all = Vec::from_iter(all.map(|name| name.to_lowercase()));
+    let flaw = |name: &str| {
         let folded = name.to_lowercase();
         let is_reserved = |part| ["subscriptions", "rules"].contains(&part);
-        if is_entity
-            && (folded.starts_with(names::REPLIES_PREFIX) || folded.split('/').any(is_reserved))
-        {
+        let is_above = |other: &&String| folded.starts_with(&format!("{other}/"));
+        if folded.starts_with(names::REPLIES_PREFIX) || folded.split('/').any(is_reserved) {
             Some("it is reserved".to_owned())
-        } else if !taken.insert(folded) {
-            Some("something else has that name, and Service Bus ignores case".to_owned())
+        } else if all.iter().filter(|other| **other == folded).count() > 1 {
+            Some(TAKEN.to_owned())
+        } else if let Some(other) = all.iter().find(is_above) {
+            Some(format!("Service Bus can have nothing below `{other}`"))
         } else {
-            names::flaw(&namespace.path(name)).filter(|_| is_entity)
+            names::flaw(&namespace.path(name))
         }
     };
-    let mut unusable = Vec::new();
-    for topic in &topology.topics {
-        let why = flaw(&names::topic(&topic.name), routes.is_command(&topic.name));
-        unusable.extend(why.map(|why| findings::unusable_name("topic", &topic.name, &why)));
-    }
     for endpoint in &topology.queues {
         let first = queues(endpoint)
             .into_iter()
-            .find_map(|name| Some((flaw(&name, true)?, name)));
+            .find_map(|name| Some((flaw(&name)?, name)));
         unusable.extend(first.map(|(why, name)| findings::unusable_name("queue", &name, &why)));
     }
     unusable

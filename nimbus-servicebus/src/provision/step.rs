@@ -63,7 +63,7 @@ impl Step {
     pub(super) fn change(&self) -> Change {
         let (kind, name) = match self {
             Self::Bus => ("topic", names::BUS.to_owned()),
-            Self::CommandTopic(command) => ("topic", names::topic(command)),
+            Self::CommandTopic(command) => ("topic", names::claim_topic(command)),
             Self::Queue {
                 name,
                 sessions: true,
@@ -183,7 +183,9 @@ impl<'a> Run<'a> {
         let of = |endpoint| names::on_bus(&names::subscription(endpoint));
         let (name, description) = match step {
             Step::Bus => (names::BUS.to_owned(), Description::bus()),
-            Step::CommandTopic(command) => (names::topic(command), Description::command_topic()),
+            Step::CommandTopic(command) => {
+                (names::claim_topic(command), Description::command_topic())
+            }
             Step::Queue { name, sessions } => (
                 name.clone(),
                 Description::queue(management.settings.lock_duration, *sessions),

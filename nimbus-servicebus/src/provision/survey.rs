@@ -143,11 +143,11 @@ impl<'a> Survey<'a> {
         let name = &endpoint.name;
         for command in &endpoint.claims {
             match self.claims.get(command).cloned() {
-                None => match self.management.get(&names::topic(command)).await? {
+                None => match self.management.get(&names::claim_topic(command)).await? {
                     None => self.steps.push(Step::CommandTopic(command.clone())),
                     Some(topic) => drop(Comparison::new(
                         "Topic",
-                        &names::topic(command),
+                        &names::claim_topic(command),
                         &topic,
                         &mut self.findings,
                     )),

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use fe2o3_amqp::link::RecvError;
 use fe2o3_amqp::link::delivery::DeliveryInfo;
+use fe2o3_amqp::types::definitions::{Error, ErrorCondition};
 use fe2o3_amqp::types::messaging::annotations::OwnedKey;
 use fe2o3_amqp::types::messaging::{Body, Message};
 use fe2o3_amqp::types::primitives::Value;
@@ -14,7 +15,7 @@ use fe2o3_amqp::{Delivery as Transfer, Receiver};
 use nimbus_core::transport::{Delivery, Intake, Receipt};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, MissedTickBehavior, timeout};
+use tokio::time::{Instant, MissedTickBehavior, sleep_until, timeout};
 
 use super::locks::{Lock, Renewer};
 use crate::amqp::{Connection, Link};
@@ -25,6 +26,9 @@ use crate::{message, names};
 const TICK: Duration = Duration::from_millis(250);
 /// How long a closing link waits for what is on its way, which would otherwise stay locked.
 const STRAGGLERS: Duration = Duration::from_millis(100);
+/// Microsoft's SDKs close a link only once its settlements are confirmed. The AMQP library does
+/// not show that, so a closing link allows them this long.
+const SETTLING: Duration = Duration::from_millis(250);
 /// The number of lost locks at which a message is taken to kill its process.
 const SUSPECT_AT: u32 = 20;
 /// The largest message of the Standard tier.
@@ -38,8 +42,11 @@ pub(crate) struct Reading {
     link: Link<Receiver>,
     held: Held,
     intake: Intake,
-    /// The size that the next body is expected to have: the largest of late.
-    usual_size: usize,
+    /// The size that the next body is taken to have. Credit cannot be taken back, so this is never
+    /// less than Standard allows, and on Premium the largest of late.
+    expected_size: usize,
+    /// When Service Bus will have carried out the latest completion or release.
+    settled_by: Instant,
     acknowledged: mpsc::UnboundedReceiver<u64>,
     acknowledge: mpsc::UnboundedSender<u64>,
     renewer: Arc<Renewer>,
@@ -129,7 +136,8 @@ impl Reading {
             link,
             held,
             intake,
-            usual_size: STANDARD_SIZE,
+            expected_size: STANDARD_SIZE,
+            settled_by: Instant::now(),
             acknowledged,
             acknowledge,
             renewer,
@@ -172,11 +180,10 @@ impl Reading {
     }
 
     async fn grant_credit(&mut self) -> Result<()> {
-        // Credit counts messages, so the limit on bytes can only be kept by guessing their size.
         let Held {
             messages, bytes, ..
         } = &self.held;
-        let fitting = self.intake.bytes.saturating_sub(*bytes) / self.usual_size.max(1);
+        let fitting = self.intake.bytes.saturating_sub(*bytes) / self.expected_size;
         let room = usize::from(self.intake.prefetch).saturating_sub(messages.len());
         let room = room.min(fitting.max(messages.is_empty().into())) as u32;
         let credit = self.link.end.credit();
@@ -193,6 +200,7 @@ impl Reading {
         let done = Vec::from_iter(numbers.filter_map(|it| self.held.remove(it)));
         for info in done {
             self.link.end.accept(info).await?;
+            self.settled_by = Instant::now() + SETTLING;
         }
         Ok(())
     }
@@ -226,7 +234,9 @@ impl Reading {
         let (info, message) = match arrival {
             Err(RecvError::MessageDecode(undecodable)) => {
                 tracing::error!(error = %undecodable.source, "a message that is not valid AMQP goes to the dead-letter queue");
-                return Ok(self.link.end.reject(undecodable.info, None).await?);
+                let condition = ErrorCondition::Custom("com.microsoft:dead-letter".into());
+                let why = Error::new(condition, undecodable.source.to_string(), None);
+                return Ok(self.link.end.reject(undecodable.info, why).await?);
             }
             arrival => arrival?.into_parts(),
         };
@@ -256,7 +266,8 @@ impl Reading {
         };
         let (bytes, properties) = message::read(message);
         let size = bytes.len();
-        self.usual_size = size.max(self.usual_size - self.usual_size / 16);
+        let fading = self.expected_size - self.expected_size / 16;
+        self.expected_size = size.max(fading).max(STANDARD_SIZE);
         self.held.bytes += size;
         self.held.messages.insert(
             self.arrived,
@@ -304,8 +315,10 @@ impl Reading {
             self.link.end.set_credit(0).await?;
             for info in unfinished {
                 self.link.end.release(info).await?;
+                self.settled_by = Instant::now() + SETTLING;
             }
         }
+        sleep_until(self.settled_by).await;
         Ok(self.link.end.close().await?)
     }
 }

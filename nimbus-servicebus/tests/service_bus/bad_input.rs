@@ -45,22 +45,21 @@ async fn wrong_settings_are_explained_at_once_and_touch_nothing() {
 #[ignore = "needs Node.js"]
 async fn a_name_that_azure_cannot_have_is_named_and_any_other_works() {
     let double = Double::start();
-    let (long, wordy) = (
-        "e".repeat(255),
-        MessageEntry::command("Shop", &"C".repeat(260)),
-    );
+    let (long, mut shouted) = ("e".repeat(255), MessageEntry::event("Shop", "Shouted"));
+    shouted.topic = paid().topic.to_uppercase();
     for (endpoint, message, cause) in [
         (
             &*long,
             &charge(),
             "has 261 characters, and Service Bus allows 260",
         ),
-        ("billing", &wordy, "`topic = "),
+        ("billing", &shouted, "`topic = "),
+        ("Mailer/eu", &charge(), "nothing below `mailer`"),
         ("bill ing", &charge(), "it has ' '"),
         ("Nimbus.Bus", &charge(), "ignores case"),
         ("a/subscriptions/b", &charge(), "reserved"),
     ] {
-        let catalog = catalog(&[(endpoint, message)]);
+        let catalog = catalog(&[(endpoint, message), ("mailer", &paid())]);
         assert_mentions(&Service::refusal(broker(&double), &catalog).await, &[cause]);
     }
     assert_mentions(
@@ -71,9 +70,11 @@ async fn a_name_that_azure_cannot_have_is_named_and_any_other_works() {
 
     let (endpoint, odd) = (
         format!("Team/{}", "E".repeat(200)),
-        MessageEntry::command("Größe", "Maß<&>"),
+        MessageEntry::command("Größe", &"Maß<&>".repeat(50)),
     );
-    let catalog = catalog(&[(&endpoint, &odd)]);
+    // An endpoint is often called after the namespace of its commands.
+    let reserved = MessageEntry::command("Subscriptions", "Cancel");
+    let catalog = catalog(&[(&endpoint, &odd), ("shop", &charge()), ("shop", &reserved)]);
     let service = Service::start(broker(&double), &catalog).await;
     service.send(&odd, "odd").await.unwrap();
     assert_eq!(service.read(&endpoint).await.take().await, "odd");
@@ -136,4 +137,21 @@ async fn no_header_or_id_stops_a_message_or_routes_a_copy() {
     service.send(&charge(), "charge").await.unwrap();
     assert_eq!(service.read("audit").await.take().await, "paid");
     assert_eq!(service.read("billing").await.take().await, "charge");
+}
+
+#[tokio::test]
+#[ignore = "needs Node.js"]
+async fn what_is_not_valid_amqp_is_dead_lettered_and_holds_up_nothing() {
+    let (double, billing) = (Double::start(), catalog(&[("billing", &charge())]));
+    let service = Service::start(broker(&double), &billing).await;
+    // A body that is a string, and not UTF-8.
+    double.control(json!(["inject", "billing", "005377a102fffe"]));
+    service.send(&charge(), "next").await.unwrap();
+    let mut reader = service.read("billing").await;
+    assert_eq!(reader.take().await, "next");
+    holds(&double, "billing", json!([])).await;
+    assert_mentions(
+        &apply(&double, &billing).await,
+        &["queue `billing` has dead letters (1)"],
+    );
 }

@@ -215,27 +215,37 @@ async fn deleted_queues_are_made_again_and_a_reply_queue_goes_with_its_process()
 
 #[tokio::test]
 #[ignore = "needs Node.js"]
-async fn an_endpoint_that_lost_its_key_still_reads_its_queue_and_within_its_bytes() {
+async fn an_endpoint_that_lost_its_key_still_reads_its_queue() {
     let double = Double::start();
     apply(&double, &catalog(&[("billing", &keyed(charge()))])).await;
     let service = Service::start(broker(&double), &catalog(&[("billing", &charge())])).await;
+    service.send(&charge(), "unkeyed").await.unwrap();
+    assert_eq!(service.read("billing").await.take().await, "unkeyed");
+}
+
+#[tokio::test]
+#[ignore = "needs Node.js"]
+async fn large_messages_after_small_ones_stay_within_the_prefetched_bytes() {
+    let double = Double::start();
+    let service = Service::start(broker(&double), &catalog(&[("billing", &charge())])).await;
+    let mut intake = Intake::new(100);
+    intake.bytes = 700_000;
+    let receiver = service.transport.receive_with("billing", intake).await;
+    let mut billing = Reader(receiver.unwrap());
+
+    // Small ones count with their real size, so many are held at once.
+    let mut held = Vec::new();
+    for _ in 0..60 {
+        service.send(&charge(), "small").await.unwrap();
+        held.push(billing.next().await);
+    }
+    held.drain(..).for_each(|it| it.receipt.acknowledge());
+    holds(&double, "billing", json!([])).await;
+
     for _ in 0..10 {
         service.send(&charge(), &"x".repeat(200_000)).await.unwrap();
     }
-    eventually("all wait", || {
-        double.entities()["billing"]["messages"][9].is_string()
-    })
-    .await;
-    let mut intake = Intake::new(100);
-    intake.bytes = 700_000;
-    let mut billing = Reader(
-        service
-            .transport
-            .receive_with("billing", intake)
-            .await
-            .unwrap(),
-    );
-    let mut held = vec![billing.next().await, billing.next().await];
+    held.extend([billing.next().await, billing.next().await]);
     while let Ok(more) = tokio::time::timeout(Duration::from_millis(500), billing.next()).await {
         held.push(more);
     }

@@ -130,9 +130,10 @@ function settle({ delivery, sender }, outcome) {
     return setImmediate(reject, delivery, { condition: `com.microsoft:${lock.session ? "session" : "message"}-lock-lost` });
   }
   message.lock = null;
-  if (outcome === "accepted" || outcome === "rejected") ns.complete(sender.entity, message);
-  else ns.giveBack(sender.entity, message, outcome === "modified");
-  if (outcome === "rejected") sender.entity.dead++;
+  const isDead = delivery.remote_state.error?.condition === "com.microsoft:dead-letter";
+  if (outcome === "accepted" || isDead) ns.complete(sender.entity, message);
+  else ns.giveBack(sender.entity, message, outcome !== "released");
+  if (isDead) sender.entity.dead++;
   delivery.update(true, rhea.message.accepted().described());
 }
 

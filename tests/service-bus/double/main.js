@@ -10,7 +10,7 @@ const readline = require("node:readline");
 const tls = require("node:tls");
 const amqp = require("./amqp");
 const management = require("./management");
-const { entities, settings, seen, find, remove, expireLocks } = require("./namespace");
+const { entities, settings, seen, find, remove, enqueue, expireLocks } = require("./namespace");
 
 const sockets = new Set();
 const web = http.createServer(management.serve);
@@ -43,6 +43,7 @@ const controls = {
   // Of the messages whose body holds `text`, or without it of all messages and sessions.
   expireLocks: (text, times) => expireLocks((message) => !text || message?.bare.includes(text), times),
   tamper: (path, fields) => void (fields ? Object.assign(find(path).fields, fields) : remove(find(path))),
+  inject: (path, hex) => enqueue(find(path), { bare: Buffer.from(hex, "hex"), decoded: {} }),
   seen: () => seen,
   entities: () =>
     Object.fromEntries(

@@ -97,6 +97,8 @@ function put(path, body, request) {
     return [200, entry(Object.assign(existing, { fields }, rule), request)];
   }
   if (existing) throw new Refusal(409, "", `SubCode=40900. The messaging entity '${path}' already exists.`);
+  const isNested = (other) => [[path, other.path], [other.path, path]].some(([a, b]) => a.toLowerCase().startsWith(`${b.toLowerCase()}/`));
+  if (!step && [...ns.entities.values()].some(isNested)) throw bad("Queues and topics are the leaves of the namespace.");
   if (kind === "Subscription" && parent.children.size >= 2000) throw new Refusal(403, "", "Too many subscriptions.");
   const everything = { Filter: { "@type": "TrueFilter", SqlExpression: "1=1" }, Name: "$Default" };
   const first = kind === "Subscription" && ruleOf(ordered("Rule", firstRule ?? everything));
