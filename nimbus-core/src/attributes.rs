@@ -112,7 +112,7 @@ pub use nimbus_macros::endpoint;
 /// |---|---|
 /// | `A, B` | The messages, first. With several, it takes none as an argument and reads `ctx.message::<A>()`. |
 /// | `endpoint = Billing` | The default is the package's only [`endpoint`], or one named after the package if it has none. |
-/// | `produces(A, B)` | What it sends or publishes, for the catalog. |
+/// | `produces(A, B)` | What it sends, publishes or requests, for the catalog. Anything else is warned about once at run time. |
 /// | `draining` | It only empties its queue: it is not subscribed, and does not count as a consumer. |
 /// | `crate = path` | Where `nimbus-core` is, if it is not a direct dependency. |
 ///

@@ -9,6 +9,9 @@
 //! |---|---|
 //! | `bus` (default) | the bus, on tokio. A crate of contracts needs only the rest |
 //! | `uuid`, `chrono`, `rust_decimal` | those crates' types as fields |
+//! | `signal` | `Bus::run_until_signal` |
+//! | `metrics` | metrics, to the recorder of the `metrics` crate that is installed when a bus starts |
+//! | `opentelemetry` | `OpenTelemetry`, which joins traces across services |
 //! | `conformance` | the test suites for a transport or a store of your own |
 
 pub mod build;
@@ -20,6 +23,11 @@ pub use bus::{
     Bus, BusBuilder, ConsumeContext, Error, LeftBehind, Next, Permanent, Retry, SendOptions,
     ShutdownReport, State, TracePropagator, Within,
 };
+
+#[cfg(feature = "opentelemetry")]
+pub use bus::OpenTelemetry;
+#[cfg(feature = "bus")]
+pub use bus::health;
 
 #[cfg(feature = "bus")]
 pub mod testing;
@@ -55,6 +63,7 @@ pub mod store;
 #[cfg(feature = "bus")]
 pub mod outbox;
 
+mod environment;
 mod evolution;
 mod schema;
 mod sync;

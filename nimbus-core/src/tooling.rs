@@ -20,6 +20,10 @@ pub mod envelope {
     pub use crate::envelope::*;
 }
 
+pub mod environment {
+    pub use crate::environment::*;
+}
+
 pub mod evolution {
     pub use crate::evolution::*;
 }

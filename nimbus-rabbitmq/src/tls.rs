@@ -1,5 +1,6 @@
 //! Certificates, for the broker and its management API alike.
 
+use nimbus_core::__tooling::text::decode_text;
 use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
@@ -63,10 +64,7 @@ fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, 
     }
 }
 
-/// PEM is ASCII, so this undoes a byte order mark and UTF-16 in either order.
+/// Windows saves PEM with a byte order mark, or as UTF-16. Around its blocks may be any bytes.
 fn text(pem: &[u8]) -> Vec<u8> {
-    pem.iter()
-        .copied()
-        .filter(|&byte| byte != 0 && byte.is_ascii())
-        .collect()
+    decode_text(pem).map_or_else(|_| pem.to_vec(), |text| text.as_bytes().to_vec())
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use nimbus_core::__tooling::environment;
 use nimbus_core::BoxFuture;
 use nimbus_core::catalog::Catalog;
 use nimbus_core::topology::Topology;
@@ -58,6 +59,17 @@ impl RabbitMq {
             settings: Settings::new(url.as_ref()),
             running: OnceLock::new(),
         }
+    }
+
+    /// A transport for the URL in `NIMBUS_BROKER`, with the [management API](Self::management) in
+    /// `NIMBUS_MANAGEMENT` if that is set: the variables that `nb` reads.
+    pub fn from_env() -> Result<Self, TransportError> {
+        let form = "amqp://USER:PASSWORD@HOST:PORT/VHOST";
+        let url = environment::required(environment::BROKER, form).map_err(refused)?;
+        let mut broker = Self::new(url);
+        broker.settings.management =
+            environment::optional(environment::MANAGEMENT).map_err(refused)?;
+        Ok(broker)
     }
 
     /// Declares replicated quorum queues in place of classic ones. An existing queue cannot

@@ -37,7 +37,7 @@ mod timers;
 mod write;
 
 pub use error::ConnectError;
-pub use store::{SqlStore, connect, open};
+pub use store::{SqlStore, connect, connect_from_env, open};
 
 /// What `nb` reads and does beyond the `Store` trait. Not a public API.
 #[doc(hidden)]

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use nimbus_core::__tooling::environment;
 use nimbus_core::catalog::Catalog;
 use nimbus_core::store::{
     Action, Admission, Change, Claim, Claimed, Custody, Query, Record, Store, StoreError, Summary,
@@ -29,6 +30,17 @@ use crate::{ConnectError, catalogs, replicas, schema, table, write};
 /// belong, or was written by a newer Nimbus. Nothing is changed then.
 pub async fn connect(url: impl AsRef<str>) -> Result<SqlStore, ConnectError> {
     SqlStore::new(url.as_ref(), IfMissing::Create).await
+}
+
+/// [`connect`] to the store that `NIMBUS_STORE` names, as it does for `nb`.
+///
+/// # Errors
+///
+/// As for [`connect`], and if the variable is not set.
+pub async fn connect_from_env() -> Result<SqlStore, ConnectError> {
+    let form = "sqlite://PATH or postgres://USER:PASSWORD@HOST/DATABASE";
+    let url = environment::required(environment::STORE, form);
+    connect(url.map_err(|why| ConnectError::Url(format!("is unknown: {why}")))?).await
 }
 
 /// Like [`connect`], for an operator's tool: it never creates a store, so that a mistyped URL is
@@ -231,6 +243,20 @@ impl Store for SqlStore {
             let found =
                 table::select_whole(tx, "endpoint = $1 AND message_id = $2", values).await?;
             Ok(found.first().map(|stored| stored.entry.record(endpoint)))
+        }))
+    }
+
+    fn count_blocked_sessions<'a>(
+        &'a self,
+        endpoint: &'a str,
+    ) -> BoxFuture<'a, Result<u64, StoreError>> {
+        Box::pin(self.read(async move |tx| {
+            let sql = format!(
+                "SELECT count(DISTINCT lane) FROM messages WHERE endpoint = $1 AND place = {}",
+                table::BLOCKING
+            );
+            let rows = tx.fetch(&sql, values![escape(endpoint)]).await?;
+            rows.first().map_or(Ok(0), |row| row.count(0))
         }))
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use nimbus_core::__tooling::environment;
 use nimbus_core::catalog::Catalog;
 use nimbus_core::topology::Topology;
 use nimbus_core::transport::{
@@ -66,6 +67,20 @@ impl ServiceBus {
             options: Options::new(connection_string.as_ref()),
             running: OnceLock::new(),
         }
+    }
+
+    /// A transport for the connection string in `NIMBUS_BROKER`, with an emulator's
+    /// [management API](Self::management) in `NIMBUS_MANAGEMENT` if that is set: the variables that
+    /// `nb` reads. Its `NIMBUS_ENTRA_TOKEN` would expire, so use [`entra_id`](Self::entra_id).
+    pub fn from_env() -> std::result::Result<Self, TransportError> {
+        let refused = |why: String| TransportError::Refused(why.into());
+        let form = "the namespace's connection string";
+        let broker = Self::new(environment::required(environment::BROKER, form).map_err(refused)?);
+        let management = environment::optional(environment::MANAGEMENT).map_err(refused)?;
+        Ok(match management {
+            Some(url) => broker.management(url),
+            None => broker,
+        })
     }
 
     /// Signs in with Entra ID, in place of a key. `token` gives an access token for the scope

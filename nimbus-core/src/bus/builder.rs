@@ -1,6 +1,5 @@
 //! The settings of a bus.
 
-use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
@@ -8,7 +7,7 @@ use std::time::Duration;
 
 use super::database::AnyOutbox;
 use super::dispatch::Middleware;
-use super::shared::States;
+use super::state::States;
 use super::{ConsumeContext, Next, Retry, TracePropagator, clock};
 use crate::outbox::Outbox;
 use crate::store::Store;
@@ -48,7 +47,7 @@ impl BusBuilder {
             transport: None,
             store: None,
             outbox: None,
-            states: States::new(),
+            states: States::default(),
             state_names: BTreeSet::new(),
             middleware: Vec::new(),
             propagator: None,
@@ -92,8 +91,9 @@ impl BusBuilder {
     }
 
     /// Gives handlers a [`State<T>`](crate::State). There is one value per type: the last.
+    /// For a `State<dyn Api>`, write `.state::<Arc<dyn Api>>(Arc::new(client))`.
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.states.insert(TypeId::of::<T>(), Arc::new(value));
+        self.states.insert(value);
         self.state_names.insert(std::any::type_name::<T>());
         self
     }

@@ -10,7 +10,8 @@ use super::hosted::Hosted;
 use super::options::Schedule;
 use super::parcel::{Letter, Parcel};
 use super::route::Route;
-use super::run::Run;
+use super::run::{CURRENT, Run};
+use super::sending::Sending;
 use super::shared::Shared;
 use super::{Error, SendOptions, clock, trace};
 use crate::envelope::{self, Draft, Headers, SESSION_HEADER, TRACE_HEADERS};
@@ -60,6 +61,13 @@ impl Sender<'_> {
         role: Role<'_>,
     ) -> Result<Letter, Error> {
         let route = self.shared.routes.of::<M>(&*self.shared.transport);
+        if self.handler_of.is_some() {
+            let check = |run: &Run| run.hosted.promises.check(run.handler_name(), route.urn());
+            match self.run {
+                Some(run) => check(run),
+                None => CURRENT.try_with(|run| check(run)).unwrap_or_default(),
+            }
+        }
         let body = envelope::encode_body(message, &self.shared.limits)
             .map_err(|cause| unwritable(route.urn(), cause))?;
         self.wrap(&route, &body, options, role)
@@ -72,7 +80,8 @@ impl Sender<'_> {
         options: &SendOptions,
         role: Role<'_>,
     ) -> Result<Letter, Error> {
-        let span = trace::send_span(self.shared, route.name());
+        let span = trace::send_span(self.shared, &route.destination);
+        let sending = Sending::new(&span);
         let session_key = match &options.session_key {
             Some(key) => Some(envelope::canonical_key(key).into_owned()),
             None => route
@@ -102,8 +111,8 @@ impl Sender<'_> {
         let initiator_id = self
             .cause
             .and_then(|cause| envelope::as_guid(cause.correlation_id().or(cause.request_id())?));
-        let trace_parent = self.trace_parent(options, &span);
-        let headers = self.headers(route, options)?;
+        let mut headers = self.headers(route, options)?;
+        let trace_parent = self.trace_parent(options, &span, &mut headers);
         let now = self.shared.now();
         let due = (options.schedule.map(|it| self.due(route, it, role, now))).transpose()?;
         // A scheduled message counts as sent when it is due.
@@ -139,7 +148,7 @@ impl Sender<'_> {
         };
         // Nimbus sets an expired message aside, but MassTransit would run it.
         let expires = expiration_time
-            .filter(|_| request_id.is_some() || self.shared.external_topics.contains(route.name()));
+            .filter(|_| request_id.is_some() || route.is_to_any(&self.shared.external_topics));
         let outgoing = Outgoing {
             destination: route.destination.clone(),
             bytes,
@@ -157,6 +166,7 @@ impl Sender<'_> {
             session_key,
             due,
             expires,
+            sending,
         })
     }
 
@@ -222,19 +232,32 @@ impl<'a> Sender<'a> {
         }
     }
 
-    fn trace_parent(self, options: &'a SendOptions, span: &tracing::Span) -> Option<Cow<'a, str>> {
+    /// The caller's, the propagator's or the cause's. The propagator's comes with its own state.
+    fn trace_parent(
+        self,
+        options: &'a SendOptions,
+        span: &tracing::Span,
+        headers: &mut Headers,
+    ) -> Option<Cow<'a, str>> {
         let given = options
             .headers
             .iter()
             .find(|(name, _)| is_trace_header(name));
+        let is_state = |name: &String| name.eq_ignore_ascii_case(trace::STATE_HEADER);
         given
             .and_then(|(_, value)| value.as_str().map(Cow::Borrowed))
             .or_else(|| {
-                self.shared
-                    .propagator
-                    .as_ref()?
-                    .inject(span)
-                    .map(Cow::Owned)
+                let propagator = self.shared.propagator.as_ref()?;
+                let parent = propagator.inject(span)?;
+                if !options.headers.keys().any(is_state)
+                    && let Some(state) = propagator.inject_state(span)
+                {
+                    headers.retain(|name, _| !is_state(name));
+                    if !state.is_empty() {
+                        headers.insert(trace::STATE_HEADER.to_owned(), state.into());
+                    }
+                }
+                Some(Cow::Owned(parent))
             })
             .or_else(|| self.cause?.trace_parent().map(Cow::Borrowed))
     }

@@ -1,6 +1,6 @@
 //! What a handler knows about its message, and can do because of it.
 
-use std::any::{TypeId, type_name};
+use std::any::type_name;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -245,18 +245,14 @@ impl ConsumeContext {
         &self.0.hosted.shared
     }
 
-    pub(crate) fn state<T: Send + Sync + 'static>(&self) -> Result<State<T>, HandlerError> {
-        let value = self.shared().states.get(&TypeId::of::<T>()).cloned();
-        value
-            .and_then(|value| value.downcast().ok())
-            .map(State)
-            .ok_or_else(|| {
-                Error::Usage(format!(
-                    "the bus has no state of type `{}`",
-                    type_name::<T>()
-                ))
-                .into()
-            })
+    pub(crate) fn state<T: ?Sized + 'static>(&self) -> Result<State<T>, HandlerError> {
+        (self.shared().states.get()).ok_or_else(|| {
+            Error::Usage(format!(
+                "the bus has no state of type `{}`",
+                type_name::<T>()
+            ))
+            .into()
+        })
     }
 
     pub(crate) fn transaction<T: 'static>(&self) -> Result<T, HandlerError> {

@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use tokio::task::JoinSet;
 
-use super::Error;
 use super::parcel::{Letter, Parcel};
 use super::shared::Shared;
+use super::{Error, trace};
 use crate::store::Timer;
 use crate::transport::{Destination, TransportError};
 use crate::{Envelope, Limits};
@@ -19,22 +19,33 @@ pub(crate) const POLL: Duration = Duration::from_millis(600);
 pub(crate) async fn deliver(shared: &Shared, parcel: Parcel) -> Result<(), Error> {
     match parcel {
         Parcel::Cancel(message_id) => Ok(shared.timers()?.cancel(&message_id).await.map(drop)?),
-        Parcel::Message(mut letter) => match letter.due.take() {
-            Some(due) if due > shared.now() => Box::pin(schedule(shared, letter, due)).await,
-            _ => {
-                let left = |end: SystemTime| end.duration_since(shared.now()).unwrap_or_default();
-                letter.outgoing.time_to_live = letter.expires.map(left);
-                // However short its time to live, a broker gives it to a consumer that is waiting.
-                if letter.outgoing.time_to_live == Some(Duration::ZERO)
-                    && let Destination::Topic(topic) = &letter.outgoing.destination
-                {
-                    let (topic, message_id) = (&topic.name, letter.message_id());
-                    tracing::warn!(topic, message_id, "a message expired before it could leave");
-                    return Ok(());
+        Parcel::Message(mut letter) => {
+            let span = trace::span_to_send(shared, &letter);
+            match letter.due.take() {
+                Some(due) if due > shared.now() => {
+                    Box::pin(trace::sent(span, schedule(shared, letter, due))).await
                 }
-                Ok(shared.transport.send(letter.outgoing).await?)
+                _ => {
+                    let left = |end: SystemTime| end.duration_since(shared.now());
+                    let time_to_live = letter.expires.map(|end| left(end).unwrap_or_default());
+                    letter.outgoing.time_to_live = time_to_live;
+                    // However short its time to live, a broker gives it to a waiting consumer.
+                    if time_to_live == Some(Duration::ZERO)
+                        && let Destination::Topic(topic) = &letter.outgoing.destination
+                    {
+                        let (topic, message_id) = (&topic.name, letter.message_id());
+                        tracing::warn!(
+                            topic,
+                            message_id,
+                            "a message expired before it could leave"
+                        );
+                        return Ok(());
+                    }
+                    let send = shared.transport.send(letter.outgoing);
+                    trace::sent(span, async { Ok(send.await?) }).await
+                }
             }
-        },
+        }
     }
 }
 

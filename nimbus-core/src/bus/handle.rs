@@ -206,7 +206,8 @@ impl Bus {
         Box::pin(self.end_handoff(ticket, Some(failure::shorten(reason.to_string()))))
     }
 
-    /// Whether every part of the bus can do its work at this moment, for a readiness probe.
+    /// Whether every part of the bus can do its work at this moment, or the first reason why not.
+    /// [`health_report`](Self::health_report) has every reason, and tells liveness from readiness.
     pub fn health(&self) -> Health {
         if self.0.shared.is_stopping() {
             return Health::Stopped;
@@ -235,6 +236,10 @@ impl Bus {
         &self.0.shared
     }
 
+    pub(super) fn running(&self) -> &Running {
+        &self.0
+    }
+
     pub(crate) fn hosted(&self) -> Vec<Arc<Hosted>> {
         self.0
             .endpoints
@@ -250,6 +255,7 @@ impl Bus {
     ) -> Result<Outgoing, Error> {
         let handler_of = run::current_endpoint();
         let letter = (self.sender(handler_of.as_ref())?).letter(message, options, Role::OneWay)?;
+        letter.sending.take();
         Ok(letter.outgoing)
     }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 
 use super::contracts::Known;
 use super::policy::Settings;
+use super::promises::Promises;
 use super::shared::Shared;
 use crate::registry;
 
@@ -17,6 +18,7 @@ pub(crate) struct Hosted {
     dispatch: Vec<Vec<usize>>,
     /// How many of its handlers wait for a reply.
     pub(crate) awaiting_replies: AtomicUsize,
+    pub(crate) promises: Promises,
 }
 
 impl Hosted {
@@ -49,6 +51,7 @@ impl Hosted {
             settings,
             dispatch,
             awaiting_replies: AtomicUsize::new(0),
+            promises: Promises::new(name, handlers),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod background;
 mod builder;
+mod checkup;
 mod clock;
 mod compose;
 mod context;
@@ -13,16 +14,22 @@ mod endpoint;
 mod error;
 mod failure;
 mod handle;
+pub mod health;
 mod hosted;
 mod hosting;
 mod incoming;
 mod latch;
+#[cfg(feature = "metrics")]
+mod meters;
+#[cfg(feature = "opentelemetry")]
+mod open_telemetry;
 mod options;
 mod outbox;
 mod parcel;
 mod permanent;
 mod policy;
 mod probe;
+mod promises;
 mod propagator;
 mod replies;
 mod report;
@@ -31,7 +38,10 @@ mod retry;
 mod route;
 mod run;
 mod scheduler;
+mod sending;
 mod shared;
+#[cfg(feature = "signal")]
+mod signal;
 mod start;
 mod state;
 mod term;
@@ -46,6 +56,8 @@ pub use context::ConsumeContext;
 pub use dispatch::Next;
 pub use error::{Error, HandlerError};
 pub use handle::Bus;
+#[cfg(feature = "opentelemetry")]
+pub use open_telemetry::OpenTelemetry;
 pub use options::SendOptions;
 pub use permanent::Permanent;
 pub use propagator::TracePropagator;

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::Error;
+use super::sending::Sending;
 use crate::catalog::Kind;
 use crate::topology::Topic;
 use crate::transport::stored::StoredProperties;
@@ -32,6 +33,7 @@ pub(crate) struct Letter {
     pub(crate) due: Option<SystemTime>,
     /// When a broker may drop it. Its time to live is what is left of that when it leaves.
     pub(crate) expires: Option<SystemTime>,
+    pub(crate) sending: Sending,
 }
 
 impl Letter {
@@ -112,6 +114,8 @@ impl From<Parcel> for Stored {
             Parcel::Message(letter) => letter,
             Parcel::Cancel(message_id) => return Self::Cancel(message_id),
         };
+        // Its span ends here, and whoever sends it opens another.
+        letter.sending.take();
         let outgoing = letter.outgoing;
         let to = match outgoing.destination {
             Destination::Topic(topic) => {
@@ -158,6 +162,7 @@ impl From<Stored> for Parcel {
                 session_key,
                 due,
                 expires,
+                sending: Sending::default(),
             }),
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::compose::{Role, Sender};
-use super::{Error, SendOptions, route, run};
+use super::{Error, SendOptions, route, run, trace};
 use crate::contract::Received;
 use crate::{Envelope, ReadError, Reply, Request, envelope};
 
@@ -27,13 +27,14 @@ pub(crate) async fn request<R: Request>(
                 response_address,
             },
         )?;
-        let outgoing = letter.outgoing;
-        let _awaiting = run::await_reply(&outgoing)?;
+        let _awaiting = run::await_reply(&letter.outgoing)?;
         let (_forget, answered) = shared.replies.expect(&id)?;
+        let span = trace::span_to_send(shared, &letter);
+        let send = async { Ok(shared.transport.send(letter.outgoing).await?) };
         // A reply proves that the request arrived, and may come before the broker's confirmation.
         tokio::select! {
             biased;
-            Err(error) = shared.transport.send(outgoing) => Err(Error::from(error)),
+            Err(error) = trace::sent(span, send) => Err(error),
             answer = answered => answer.map_err(|_| Error::Stopped),
         }
     };

@@ -1,6 +1,7 @@
 //! What is the same for every message of one type.
 
 use std::any::TypeId;
+use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
@@ -88,12 +89,8 @@ impl Route {
         &self.urns[0]
     }
 
-    /// The destination's name in spans.
-    pub(crate) fn name(&self) -> &str {
-        match &self.destination {
-            Destination::Topic(topic) => &topic.name,
-            _ => "(reply)",
-        }
+    pub(crate) fn is_to_any(&self, topics: &BTreeSet<String>) -> bool {
+        matches!(&self.destination, Destination::Topic(topic) if topics.contains(&topic.name))
     }
 }
 

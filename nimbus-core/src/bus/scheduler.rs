@@ -22,6 +22,8 @@ pub(crate) struct Scheduler {
     shared: Arc<Shared>,
     /// Held while timers are sent. It says whether the store is known to have more.
     has_timers: Mutex<bool>,
+    #[cfg(feature = "metrics")]
+    meter: super::meters::TimerMeter,
 }
 
 impl Scheduler {
@@ -29,6 +31,8 @@ impl Scheduler {
         Self {
             shared: Arc::clone(shared),
             has_timers: Mutex::new(false),
+            #[cfg(feature = "metrics")]
+            meter: super::meters::TimerMeter::new(),
         }
     }
 
@@ -71,6 +75,8 @@ impl Scheduler {
         let (shared, store, now) = (&self.shared, self.shared.timers()?, self.shared.now());
         let due = store.take_due(&shared.senders, now, now + shared.policy.lease, BATCH);
         let due = due.await?;
+        #[cfg(feature = "metrics")]
+        self.meter.took(&due, now);
         *has_timers = due.next_due.is_some() || due.error.is_some() || !due.timers.is_empty();
         if due.timers.is_empty() {
             return Ok(Some((due.error, due.next_due)));

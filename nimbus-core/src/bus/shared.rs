@@ -1,7 +1,6 @@
 //! What every part of one running bus can reach.
 
-use std::any::{Any, TypeId};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
@@ -15,14 +14,13 @@ use super::latch::Latch;
 use super::policy::Policy;
 use super::replies::Replies;
 use super::route::Routes;
+use super::state::States;
 use super::term::Term;
 use super::troubles::Troubles;
 use super::{Error, TracePropagator, lock};
 use crate::Limits;
 use crate::store::{Custody, Query, Status, Store, StoreError, Timers};
 use crate::transport::Transport;
-
-pub(crate) type States = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 
 pub(crate) struct Shared {
     pub(crate) transport: Arc<dyn Transport>,

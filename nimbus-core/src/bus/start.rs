@@ -163,6 +163,11 @@ async fn connect(
         tokio::spawn(background::prune(Arc::clone(&shared))),
         tokio::spawn(Arc::clone(&scheduler).run()),
     ];
+    #[cfg(feature = "metrics")]
+    background.push(tokio::spawn(super::meters::count_blocked_sessions(
+        Arc::clone(&shared.store),
+        hosting.keys().cloned().collect(),
+    )));
     if let Some(presence) = &presence {
         background.push(tokio::spawn(Arc::clone(presence).stay_alive()));
         background.push(tokio::spawn(Arc::clone(presence).keep_looking()));
@@ -206,6 +211,8 @@ async fn prepare(
             retry: retry_of(builder, &queue.name, handler).clone(),
             takes_transaction: takes_transaction(handler),
             middleware: builder.middleware.clone(),
+            #[cfg(feature = "metrics")]
+            meter: super::meters::HandlerMeter::new(&queue.name, handler.function),
         })
     });
     let entries = Vec::from_iter(handlers.iter().map(|handler| handler.entry));
@@ -268,12 +275,13 @@ fn missing_states(builder: &BusBuilder, hosting: &Hosting) -> Vec<String> {
     let mut problems = Vec::new();
     for (endpoint, handlers) in hosting {
         for handler in handlers {
-            for (id, name) in handler.states() {
-                if !builder.states.contains_key(&id) {
+            for state in handler.states() {
+                if !builder.states.has(state) {
+                    let (name, call) = (state.name, state.how_to_give());
                     problems.push(format!(
                         "the handler `{}` of the endpoint `{endpoint}` takes a `State<{name}>`, but \
-                         the builder was given no value of that type{given}. Add `.state(..)` with a \
-                         `{name}`, or name the endpoints to run here with `.host::<..>()`.",
+                         the builder was given no value of that type{given}. Add {call}, \
+                         or name the endpoints to run here with `.host::<..>()`.",
                         handler.function
                     ));
                 }

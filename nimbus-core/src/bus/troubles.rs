@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::time::Instant;
 
+use super::clock;
+use super::health::Wait;
 use crate::sync::lock;
+use crate::transport::Health;
 
 /// What a trouble is with. The first that there is speaks for the bus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,10 +33,13 @@ pub(crate) struct Troubles {
     current: Mutex<BTreeMap<(Part, String), Trouble>>,
     /// Spares the lock where there never was any.
     has_had_any: AtomicBool,
+    /// A transport says why it does not work, but not since when.
+    broker_since: Mutex<Option<SystemTime>>,
 }
 
 struct Trouble {
     reason: String,
+    since: SystemTime,
     /// When it is over unless it is raised again.
     until: Option<Instant>,
 }
@@ -59,23 +65,49 @@ impl Troubles {
     }
 
     pub(crate) fn first(&self) -> Option<String> {
-        let (mut current, now) = (lock(&self.current), Instant::now());
-        current.retain(|_, trouble| trouble.until.is_none_or(|end| now < end));
-        current
-            .values()
-            .next()
-            .map(|trouble| trouble.reason.clone())
+        self.all().into_iter().next().map(|(.., wait)| wait.reason)
+    }
+
+    /// Each with its part and its endpoint.
+    pub(crate) fn all(&self) -> Vec<(Part, String, Wait)> {
+        let mut current = lock(&self.current);
+        current.retain(|_, trouble| trouble.lasts());
+        Vec::from_iter(current.iter().map(|((part, endpoint), trouble)| {
+            let (reason, since) = (trouble.reason.clone(), trouble.since);
+            (*part, endpoint.clone(), Wait { reason, since })
+        }))
+    }
+
+    /// Takes what the transport says of itself, and gives the wait that it amounts to.
+    pub(crate) fn note_broker(&self, health: Health) -> Option<Wait> {
+        let mut since = lock(&self.broker_since);
+        let Health::Degraded(reason) = health else {
+            *since = None;
+            return None;
+        };
+        let since = *since.get_or_insert_with(clock::now);
+        Some(Wait { reason, since })
     }
 
     fn raise(&self, part: Part, endpoint: &str, reason: String, until: Option<Instant>) {
         self.has_had_any.store(true, Ordering::Release);
+        let (mut current, key) = (lock(&self.current), (part, endpoint.to_owned()));
+        let earlier = current.get(&key).filter(|it| it.lasts()).map(|it| it.since);
         let trouble = Trouble {
             reason: reason.clone(),
+            since: earlier.unwrap_or_else(clock::now),
             until,
         };
-        let earlier = lock(&self.current).insert((part, endpoint.to_owned()), trouble);
+        current.insert(key, trouble);
+        drop(current);
         if earlier.is_none() {
             tracing::error!(endpoint, "{reason}");
         }
+    }
+}
+
+impl Trouble {
+    fn lasts(&self) -> bool {
+        self.until.is_none_or(|end| Instant::now() < end)
     }
 }

@@ -24,6 +24,7 @@ mod record;
 mod status;
 mod timers;
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
 pub use change::{Admission, Arrival, Change, Claim, Claimed, Outcome, Wait};
@@ -105,6 +106,31 @@ pub trait Store: Send + Sync + 'static {
     /// Drops completed history that is past the store's retention. The bus calls it now and then.
     /// Unresolved records are never dropped.
     fn prune(&self, now: SystemTime) -> BoxFuture<'_, Result<(), StoreError>>;
+
+    /// How many sessions of an endpoint are blocked, for a metric. By default it reads every
+    /// failure through [`find`](Self::find).
+    fn count_blocked_sessions<'a>(
+        &'a self,
+        endpoint: &'a str,
+    ) -> BoxFuture<'a, Result<u64, StoreError>> {
+        Box::pin(async move {
+            let mut sessions = HashSet::new();
+            for status in [Status::Failed, Status::DeadLettered, Status::Unsupported] {
+                let mut query = Query {
+                    endpoint: Some(endpoint.to_owned()),
+                    status: Some(status),
+                    limit: Some(1000),
+                    ..Query::default()
+                };
+                while let page @ [.., last] = &self.find(&query).await?[..] {
+                    query.before = Some(last.sequence);
+                    let blockers = page.iter().filter(|each| each.blocks_session);
+                    sessions.extend(blockers.map(|each| each.session.clone()));
+                }
+            }
+            Ok(sessions.len() as u64)
+        })
+    }
 
     /// Its ability to fence replicas and to hold messages that wait, which handoffs and
     /// [`Retry::then_later`](crate::Retry::then_later) need. The bus asks once it has registered,

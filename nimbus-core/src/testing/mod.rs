@@ -144,6 +144,18 @@ impl Harness {
         lock(&self.recording.sent).clone()
     }
 
+    /// Asserts that each handler with a `produces(...)` has so far sent only what that, or its
+    /// endpoint's, lists. A handler that the test called as a function is not checked.
+    ///
+    /// # Panics
+    ///
+    /// If one has sent anything else.
+    #[track_caller]
+    pub fn assert_sends_are_declared(&self) {
+        let complaints = self.endpoint.promises.complaints();
+        assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+    }
+
     /// A context for calling a handler's function directly. What is sent through it leaves at once.
     pub fn context<M: Message>(&self, message: &M) -> Result<ConsumeContext, Error> {
         let outgoing = self.bus.compose(message, &SendOptions::new())?;

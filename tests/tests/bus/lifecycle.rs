@@ -33,7 +33,7 @@ async fn start_up_names_every_setting_that_does_not_fit() {
         .partial()
         .host::<Relay>()
         .host::<Elsewhere>()
-        .state(std::sync::Arc::new(Script::succeeding()))
+        .state(Box::new(Script::succeeding()))
         .concurrency(0);
     let error = builder
         .handler_retry("elay", Retry::none())
@@ -45,7 +45,7 @@ async fn start_up_names_every_setting_that_does_not_fit() {
         &[
             "`bus::system::relay`",
             "State<bus::support::Script>",
-            "Arc<bus::support::Script>`",
+            "Box<bus::support::Script>`",
             "`elsewhere`",
             "\"elay\"",
             "concurrency of 0",

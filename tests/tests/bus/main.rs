@@ -2,6 +2,7 @@
 
 mod broker;
 mod database;
+mod declarations;
 mod delivery;
 mod durable;
 mod envelopes;
@@ -10,6 +11,7 @@ mod follow_ups;
 mod forgotten;
 mod handoffs;
 mod harness;
+mod health;
 mod in_place;
 mod lifecycle;
 mod replicas;

@@ -13,10 +13,15 @@ fn the_page_says_what_nb_explain_says() {
             explanation,
             ..
         } = rule;
+        // The first paragraph says why, as a report does, except where it defines the rule.
+        let explanation = match explanation.split_once("\n\n") {
+            Some((_, rest)) if !["unreadable-contract", "lossy-contract"].contains(id) => rest,
+            _ => explanation,
+        };
         format!("\n### {id}\n\n*{severity}*: {summary}\n\n{explanation}\n")
     };
     let entries: String = Rule::all().iter().map(entry).collect();
-    let (_, listed) = PAGE.split_once("\n## The rules\n").unwrap();
+    let (_, listed) = PAGE.split_once("adds why each one matters.\n").unwrap();
     assert!(listed == entries, "docs/rules.md must end with:\n{entries}");
 }
 

@@ -3,6 +3,7 @@
 use std::any::{TypeId, type_name};
 
 use crate::bus::HandlerError;
+use crate::bus::state::Wanted;
 use crate::contract::{MaybeReply, Responder};
 use crate::outbox::Lent;
 use crate::{BoxError, BoxFuture, ConsumeContext, Message, Reply, State};
@@ -10,12 +11,12 @@ use crate::{BoxError, BoxFuture, ConsumeContext, Message, Reply, State};
 /// A handler at work.
 pub(crate) type Running = BoxFuture<'static, Result<(), HandlerError>>;
 
-/// What the builder must have been given for an argument, by the id and the name of a type.
+/// What the builder must have been given for an argument.
 #[derive(Clone, Copy, Debug)]
 pub enum Need {
     /// The `T` of a `State<T>`.
-    State(TypeId, &'static str),
-    /// An outbox with transactions of this type.
+    State(Wanted),
+    /// An outbox with transactions of the type that has this id and name.
     Transaction(TypeId, &'static str),
 }
 
@@ -69,8 +70,8 @@ impl<M> Argument<M> for ConsumeContext {
 }
 
 #[diagnostic::do_not_recommend]
-impl<M, T: Send + Sync + 'static> Argument<M> for State<T> {
-    const STATE: Option<StateType> = Some(|| Need::State(TypeId::of::<T>(), type_name::<T>()));
+impl<M, T: ?Sized + Send + Sync + 'static> Argument<M> for State<T> {
+    const STATE: Option<StateType> = Some(|| Need::State(Wanted::of::<T>()));
 
     fn take(call: &mut Call<'_>) -> Result<Self, HandlerError> {
         call.context.state()

@@ -11,13 +11,15 @@ use crate::bus::failure::Failure;
 use crate::bus::permanent::Mark;
 use crate::bus::run::{CURRENT, Produced, Run};
 use crate::bus::unwind::caught;
-use crate::bus::{ConsumeContext, trace};
+use crate::bus::{ConsumeContext, sending, trace};
 
 /// A cycle of `source()`s must end somewhere.
 const MOST_CAUSES: usize = 16;
 
 /// Gives what is to follow from it.
 pub(crate) async fn run_handler(callee: &Arc<Callee>, run: Arc<Run>) -> Result<Produced, Failure> {
+    #[cfg(feature = "metrics")]
+    let _stopwatch = callee.meter.start();
     let mut span = tracing::Span::none();
     // A propagator and an error's `Display` are user code too.
     let result = caught(pin!(async {
@@ -41,8 +43,7 @@ pub(crate) async fn run_handler(callee: &Arc<Callee>, run: Arc<Run>) -> Result<P
         Err(panic) => ("panic", (vec![panic], false)),
     };
     let failure = Failure::new(&callee.name, kind, causes);
-    span.record("error.type", &*failure.kind);
-    span.record("otel.status_code", "ERROR");
+    sending::mark_failed(&span, &failure.kind);
     Err(Failure {
         permanent: is_marked || effects.permanent || effects.unreadable,
         unreadable: effects.unreadable,

@@ -18,6 +18,8 @@ pub(crate) struct Callee {
     pub(crate) retry: Retry,
     pub(crate) takes_transaction: bool,
     pub(crate) middleware: Vec<Middleware>,
+    #[cfg(feature = "metrics")]
+    pub(crate) meter: crate::bus::meters::HandlerMeter,
 }
 
 /// The rest of the middleware, and then the handler.

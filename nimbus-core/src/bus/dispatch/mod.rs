@@ -14,6 +14,7 @@ pub use middleware::Next;
 pub(crate) use middleware::{Callee, Middleware};
 
 use super::ConsumeContext;
+use super::state::Wanted;
 use crate::registry;
 use call::Need;
 
@@ -31,10 +32,10 @@ pub struct Handler {
 inventory::collect!(Handler);
 
 impl Handler {
-    /// The id and the name of each `T` that it takes as a `State<T>`.
-    pub(crate) fn states(&self) -> impl Iterator<Item = (TypeId, &'static str)> {
+    /// Each `T` that it takes as a `State<T>`.
+    pub(crate) fn states(&self) -> impl Iterator<Item = Wanted> {
         self.needs().filter_map(|need| match need {
-            Need::State(id, name) => Some((id, name)),
+            Need::State(wanted) => Some(wanted),
             Need::Transaction(..) => None,
         })
     }

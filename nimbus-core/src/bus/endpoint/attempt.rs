@@ -56,6 +56,13 @@ pub(super) async fn attempt(
         }
     }
 
+    #[cfg(feature = "metrics")]
+    if work.attempts == 0
+        && let Some(sent) = incoming.envelope.sent_time()
+    {
+        endpoint.meters.first_attempt(sent, now);
+    }
+
     let mut ran = Ran::default();
     for position in 0..work.handlers.len() {
         let progress = &work.handlers[position];

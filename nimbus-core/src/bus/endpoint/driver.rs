@@ -17,9 +17,11 @@ use tokio::time::{Instant, Sleep};
 use super::journal::{Journal, Response};
 use super::machine::{Action, Call, Conditions, Hindrance, JobId, Machine};
 use super::runner::Runner;
+use super::vitals::Sample;
 use super::work::Work;
 use super::{Endpoint, LAST_WRITE, Signal, inspect};
 use crate::bus::clock::Reading;
+use crate::bus::health::Role;
 use crate::bus::term::Term;
 use crate::bus::troubles::Part;
 use crate::bus::{LeftBehind, lock};
@@ -55,6 +57,8 @@ pub(super) struct Driver {
     /// The replica's lease, while that is good.
     term: Option<Arc<Term>>,
     peers: usize,
+    /// Whether its queue has delivered since its connection or its lease was last lost.
+    is_served: bool,
     timer: Pin<Box<Sleep>>,
     next_tick: Instant,
     deliveries_per_turn: usize,
@@ -85,6 +89,7 @@ impl Driver {
             awaiting_quiet: Vec::new(),
             term: None,
             peers: 0,
+            is_served: false,
             timer: Box::pin(tokio::time::sleep_until(next_tick)),
             next_tick,
             busy_polls: 0,
@@ -207,7 +212,7 @@ impl Driver {
             return None;
         }
         (self.orphans.pop_front()).or_else(|| match self.receiver.as_mut()?.poll_next(context) {
-            Poll::Ready(delivery) => delivery,
+            Poll::Ready(delivery) => delivery.inspect(|_| self.is_served = true),
             Poll::Pending => None,
         })
     }
@@ -238,8 +243,10 @@ impl Driver {
             }
         }
         self.machine.tick(now);
+        let hindrance = self.machine.hindrance();
+        self.note_vitals(hindrance, now);
         let hosted = &self.endpoint.hosted;
-        let hindrance = self.machine.hindrance().map(|hindrance| {
+        let hindrance = hindrance.map(|hindrance| {
             let why = match hindrance {
                 Hindrance::Paused => "an operator has paused it",
                 Hindrance::RetriesFillPrefetch => {
@@ -255,7 +262,39 @@ impl Driver {
         (hosted.shared.troubles).set(Part::Intake, &hosted.name, hindrance);
     }
 
+    fn note_vitals(&mut self, hindrance: Option<Hindrance>, now: Reading) {
+        let (hosted, shared) = (&self.endpoint.hosted, &self.endpoint.hosted.shared);
+        let is_fenced = shared.policy.fenced && self.term.is_none();
+        let broker = shared.troubles.note_broker(shared.transport.health());
+        self.is_served &= broker.is_none() && !is_fenced;
+        let role = if shared.is_stopping() {
+            Role::Stopping
+        } else if is_fenced {
+            Role::Fenced
+        } else if hindrance == Some(Hindrance::Paused) {
+            Role::Paused
+        } else if hosted.settings.ordered && self.peers > 0 && !self.is_served {
+            Role::Standby
+        } else {
+            Role::Active
+        };
+        let (running, waiting) = self.machine.occupancy();
+        let sample = Sample {
+            role,
+            running,
+            waiting,
+            is_saturated: running >= hosted.settings.concurrency && waiting > 0,
+        };
+        lock(&self.endpoint.vitals).note(sample, now.wall);
+        #[cfg(feature = "metrics")]
+        self.endpoint.meters.holds(running, waiting);
+    }
+
     fn answered(&mut self, response: Response, now: Reading) {
+        #[cfg(feature = "metrics")]
+        if let Response::Applied(changes, admissions) = &response {
+            self.endpoint.meters.applied(changes, admissions);
+        }
         match response {
             Response::Applied(changes, admissions) => self.machine.applied(changes, admissions),
             Response::Claimed(mut claims) => {
@@ -324,6 +363,7 @@ impl Driver {
             let pending = shared.count(&hosted.name, Status::Pending).await;
             waiting = waiting.max(pending.unwrap_or(0).saturating_sub(interrupted.len()));
         }
+        self.note_vitals(None, shared.clocks());
         let queued = self.receiver.map_or(0, |queue| queue.volatile_backlog());
         LeftBehind {
             endpoint: hosted.name.to_string(),

@@ -13,6 +13,7 @@ mod machine;
 mod orphans;
 mod runner;
 mod transaction;
+mod vitals;
 mod work;
 
 use std::collections::VecDeque;
@@ -25,11 +26,13 @@ use tokio::time::Instant;
 pub(crate) use inspect::message_id_of;
 
 use super::dispatch::Callee;
+use super::health::{EndpointReport, Role, Wait};
 use super::hosted::Hosted;
 use super::{Error, LeftBehind, lock};
 use crate::store::Outlook;
 use crate::transport::{Delivery, Intake};
 use driver::Driver;
+use vitals::Vitals;
 
 /// How long the store has for the last outcomes, once handlers are cut off.
 const LAST_WRITE: Duration = Duration::from_secs(5);
@@ -43,6 +46,9 @@ struct Endpoint {
     callees: Vec<Arc<Callee>>,
     /// By the real clock, which a test cannot move.
     last_tick: Mutex<std::time::Instant>,
+    vitals: Mutex<Vitals>,
+    #[cfg(feature = "metrics")]
+    meters: super::meters::EndpointMeters,
 }
 
 /// What the rest of the bus tells a driver, or asks of it.
@@ -100,6 +106,9 @@ pub(crate) async fn prepare(hosted: Hosted, callees: Vec<Arc<Callee>>) -> Result
     let receiver = (hosted.shared.transport.receive_with(&hosted.name, intake)).await?;
     let (signals, mailbox) = mpsc::unbounded_channel();
     let endpoint = Arc::new(Endpoint {
+        vitals: Mutex::new(Vitals::new(Role::Active, hosted.shared.now())),
+        #[cfg(feature = "metrics")]
+        meters: super::meters::EndpointMeters::new(&hosted.name),
         hosted: Arc::new(hosted),
         callees,
         last_tick: Mutex::new(std::time::Instant::now()),
@@ -136,6 +145,19 @@ pub(crate) struct EndpointHandle {
 impl EndpointHandle {
     pub(crate) fn hosted(&self) -> &Arc<Hosted> {
         &self.endpoint.hosted
+    }
+
+    /// `waits` are its troubles.
+    pub(crate) fn report(&self, mut waits: Vec<Wait>) -> EndpointReport {
+        let hosted = self.hosted();
+        let (now, mut vitals) = (hosted.shared.now(), lock(&self.endpoint.vitals));
+        if hosted.shared.is_stopping() {
+            vitals.take_role(Role::Stopping, now);
+        } else if let Some(reason) = self.stuck() {
+            let since = now - lock(&self.endpoint.last_tick).elapsed();
+            waits.push(Wait { reason, since });
+        }
+        vitals.report(&hosted.name, waits)
     }
 
     /// Says so if its driver has stopped taking turns.

@@ -55,6 +55,12 @@ impl<W: AsRef<Arrival>> Machine<W> {
             || !(self.is_full() || self.parks_too_much_in_memory())
     }
 
+    /// How many of its jobs hold a slot, and how many do not.
+    pub(crate) fn occupancy(&self) -> (usize, usize) {
+        let running = self.slots.running;
+        (running, self.jobs.len().saturating_sub(running))
+    }
+
     pub(super) fn is_full(&self) -> bool {
         self.live.jobs >= usize::from(self.settings.prefetch)
             || (self.live.jobs > 0 && self.live.bytes >= self.settings.prefetch_bytes)
