@@ -79,13 +79,13 @@ pub async fn throughput() {
         ("one on the same exchanges", routed, routed_cpu),
     ] {
         let measure = format!("RabbitMQ beside {beside}");
-        report(&measure, "messages/s", ours, rate, Target::AtLeast(0.9));
+        report(&measure, "messages/s", ours, rate, Target::AtLeast(0.95));
         report(
             &format!("{measure}, CPU"),
             "s per 100,000",
             our_cpu,
             cpu,
-            Target::AtMost(1.3),
+            Target::AtMost(1.1),
         );
     }
 }
@@ -111,14 +111,14 @@ pub async fn audit() {
         "messages/s",
         sqlite,
         without,
-        Target::AtLeast(0.5),
+        Target::AtLeast(0.8),
     );
     report(
         "RabbitMQ with the PostgreSQL audit beside none",
         "messages/s",
         postgres,
         without,
-        Target::AtLeast(0.5),
+        Target::AtLeast(0.7),
     );
 }
 

@@ -25,7 +25,7 @@ pub async fn compare() {
             "messages/s",
             ours,
             plain,
-            Target::AtLeast(0.8),
+            Target::AtLeast(1.0),
         );
         report(
             &format!("In memory, {kind}, beside ruststream"),

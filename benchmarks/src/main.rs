@@ -3,6 +3,7 @@
 mod bare_amqp;
 mod broker;
 mod in_memory;
+mod release;
 mod scale;
 mod system;
 
@@ -10,7 +11,7 @@ use std::process::{Command, ExitCode};
 
 use nimbus_benchmarks::measure::sibling;
 
-const GROUPS: [&str; 10] = [
+const GROUPS: &[&str] = &[
     "in-memory",
     "dispatch",
     "memory",
@@ -18,6 +19,11 @@ const GROUPS: [&str; 10] = [
     "rabbitmq",
     "audit",
     "requests",
+    "replicas",
+    "ceiling",
+    "idle",
+    "waiting",
+    "release",
     "resolver",
     "expansion",
     "build-step",
@@ -34,11 +40,7 @@ async fn main() -> ExitCode {
     let mut succeeded = true;
     let mut run =
         |mut program: Command| succeeded &= program.status().expect("a benchmark").success();
-    for &group in if chosen.is_empty() {
-        &GROUPS[..]
-    } else {
-        &chosen
-    } {
+    for &group in if chosen.is_empty() { GROUPS } else { &chosen } {
         match group {
             "in-memory" => in_memory::compare().await,
             "dispatch" => scale::dispatch().await,
@@ -47,6 +49,12 @@ async fn main() -> ExitCode {
             "audit" => broker::audit().await,
             "requests" => broker::requests().await,
             "validation" | "resolver" | "expansion" => run(sibling(group)),
+            "replicas" | "ceiling" | "idle" | "waiting" => {
+                let mut program = sibling("production");
+                program.arg(group);
+                run(program);
+            }
+            "release" => release::compare().await,
             "build-step" => run(Command::new(concat!(
                 env!("CARGO_MANIFEST_DIR"),
                 "/build-step"

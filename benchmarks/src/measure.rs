@@ -76,11 +76,19 @@ pub fn sibling(binary: &str) -> Command {
     )
 }
 
-/// Runs a binary of this package, and gives the one number that it prints.
-pub fn figure_from(binary: &str, arguments: &[&str]) -> f64 {
+/// Runs a binary of this package, and gives the numbers that it prints.
+pub fn figures_from<const N: usize>(binary: &str, arguments: &[&str]) -> [f64; N] {
     let output = sibling(binary).args(arguments).output().expect(binary);
     let text = String::from_utf8_lossy(&output.stdout);
-    text.trim()
-        .parse()
+    let figures = text.split_whitespace().filter_map(|word| word.parse().ok());
+    (Vec::from_iter(figures).try_into())
         .unwrap_or_else(|_| panic!("{binary}: {}", String::from_utf8_lossy(&output.stderr)))
+}
+
+/// The most memory that this process has held, in MiB.
+pub fn peak_memory() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").expect("this measure needs Linux");
+    let mut lines = status.lines();
+    let peak = lines.find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    peak.expect("VmHWM").trim().parse::<f64>().expect("a size") / 1024.0
 }

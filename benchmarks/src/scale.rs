@@ -1,6 +1,6 @@
 //! What must stay flat, or linear, as a system grows.
 
-use nimbus_benchmarks::measure::{Target, figure_from, medians, report};
+use nimbus_benchmarks::measure::{Target, figures_from, medians, peak_memory, report};
 use nimbus_core::Bus;
 
 use crate::in_memory::{bus_rate, keyed_rate};
@@ -12,8 +12,8 @@ pub const SLOW_CONSUMER: &str = "--slow-consumer";
 pub async fn dispatch() {
     let [many, few, many_keys, few_keys] = medians(9, async || {
         let (many, few) = (
-            figure_from("contracts-1000", &[]),
-            figure_from("contracts-10", &[]),
+            figures_from::<1>("contracts-1000", &[])[0],
+            figures_from::<1>("contracts-10", &[])[0],
         );
         [
             many,
@@ -41,7 +41,7 @@ pub async fn dispatch() {
 
 pub fn memory() {
     let [long, short] = ["5000000", "500000"]
-        .map(|count| figure_from(env!("CARGO_PKG_NAME"), &[SLOW_CONSUMER, count]));
+        .map(|count| figures_from::<1>(env!("CARGO_PKG_NAME"), &[SLOW_CONSUMER, count])[0]);
     report(
         "Peak memory, 5,000,000 messages beside 500,000",
         "MiB",
@@ -54,16 +54,5 @@ pub fn memory() {
 /// Every message has a key of its own, and its handler takes a tick of the timer.
 pub async fn print_peak_memory(count: u64) {
     bus_rate(Bus::builder(), count, PackOrder::new).await;
-    let status = std::fs::read_to_string("/proc/self/status").expect("this measure needs Linux");
-    let peak = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    println!(
-        "{}",
-        peak.expect("VmHWM")
-            .trim()
-            .parse::<f64>()
-            .expect("a number")
-            / 1024.0
-    );
+    println!("{}", peak_memory());
 }
