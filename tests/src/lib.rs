@@ -48,5 +48,9 @@ mod other_languages_page {}
 mod delivery_page {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/time.md")]
+mod time_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 mod readme {}
