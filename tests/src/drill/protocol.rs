@@ -15,6 +15,8 @@ pub struct Settings {
     pub broker: String,
     pub quorum: bool,
     pub store: Option<String>,
+    /// With one, it also hosts the endpoints whose handlers take transactions.
+    pub database: Option<String>,
     /// The endpoints to host, by the stream that each handles.
     pub hosts: Vec<Stream>,
     pub concurrency: Option<usize>,

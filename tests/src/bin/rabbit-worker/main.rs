@@ -1,5 +1,6 @@
 //! A service on RabbitMQ for the fault tests to kill. See `nimbus_tests::drill`.
 
+mod books;
 mod service;
 
 use nimbus_rabbitmq::RabbitMq;
@@ -11,6 +12,9 @@ fn main() {
         }
         if let Some(lease) = settings.failover_after {
             builder = builder.failover_after(lease);
+        }
+        if let Some(database) = &settings.database {
+            builder = books::host(builder, database).await?;
         }
         let mut broker = RabbitMq::new(&settings.broker);
         if settings.quorum {

@@ -11,11 +11,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use contracts::{AskBalance, Balance, EntryPosted, OpenFile, PostEntry, Script};
+pub use contracts::Script;
+use contracts::{AskBalance, Balance, EntryPosted, OpenFile, PostEntry};
 use nimbus_core::transport::Health;
 use nimbus_core::{Bus, BusBuilder, ConsumeContext, Result, Retry, State, consumes, endpoint};
-pub use protocol::Settings;
-use protocol::{Event, Run, Stream};
+use protocol::{Event, Run};
+pub use protocol::{Settings, Stream};
 use tokio::time::sleep;
 
 const GLANCE: Duration = Duration::from_millis(20);
@@ -68,7 +69,7 @@ async fn open(file: OpenFile, settings: State<Settings>, ctx: ConsumeContext) ->
     .await
 }
 
-async fn play(
+pub async fn play(
     script: &Script,
     (stream, key, number): (Stream, u32, u32),
     settings: &Settings,

@@ -1,11 +1,13 @@
 //! A real service in processes of its own, while it, the broker, the store and the network fail.
 
+mod books;
 #[path = "../../../src/bin/rabbit-worker/contracts.rs"]
 #[allow(unreachable_pub)]
 mod contracts;
 mod crashes;
 mod everything;
 mod failover;
+mod faults;
 mod large;
 mod parked;
 mod sharing;
