@@ -181,4 +181,7 @@ fn the_picker_and_the_navigation_work_by_keyboard_and_on_a_phone() {
         let widths = format!("[{overflowing}, document.documentElement.scrollWidth]");
         assert_eq!(browser.eval(&widths), json!([0, 360]), "{path}");
     }
+    browser.open(&format!("http://{}/messages", console.address));
+    let key = "document.querySelector('#results td.mono').getBoundingClientRect().right < 360";
+    assert_eq!(browser.eval(key), true);
 }
