@@ -144,6 +144,11 @@ impl TimerMeter {
     }
 }
 
+pub(crate) fn outbox_lag() -> Gauge {
+    let help = "How long the oldest message in the outbox has waited.";
+    gauge("nimbus_outbox_lag_seconds", help, &[])
+}
+
 /// Operators and other replicas release sessions too, so only the store knows how many are blocked.
 pub(crate) fn count_blocked_sessions(
     store: Arc<dyn Store>,

@@ -1,6 +1,7 @@
 //! What a service needs in production: metrics, traces, and the manual's `main.rs`.
 
 mod metrics;
+mod outbox;
 #[cfg(unix)]
 mod service;
 #[allow(dead_code, reason = "the bus's tests use the rest")]

@@ -3,20 +3,22 @@
 use std::time::Duration;
 
 use nimbus_core::{Bus, OpenTelemetry, SendOptions};
+use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{Status, TracerProvider};
 use opentelemetry_sdk::trace::{InMemorySpanExporter, SdkTracerProvider, SpanData};
 use serde_json::json;
-use tracing::Dispatch;
+use tracing::{Dispatch, Instrument, Span};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::support::*;
 use crate::system::*;
 
-const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
+pub const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
 const CALLER: &str = "00f067aa0ba902b7";
 
 /// The spans of this thread, until the guard is dropped.
-fn export() -> (InMemorySpanExporter, impl Sized) {
+pub fn export() -> (InMemorySpanExporter, impl Sized) {
     let exporter = InMemorySpanExporter::default();
     let provider = SdkTracerProvider::builder().with_simple_exporter(exporter.clone());
     let provider = provider.build();
@@ -27,25 +29,37 @@ fn export() -> (InMemorySpanExporter, impl Sized) {
     (exporter, (guard, second, provider))
 }
 
+/// The state is in the span alone, as after an HTTP request, and so cannot just flow on.
+pub fn request() -> Span {
+    let headers = std::collections::HashMap::from([
+        ("traceparent".to_owned(), format!("00-{TRACE}-{CALLER}-01")),
+        ("tracestate".to_owned(), "acme=7,other=x".to_owned()),
+    ]);
+    let request = tracing::info_span!("request");
+    let propagator = opentelemetry_sdk::propagation::TraceContextPropagator::new();
+    request.set_parent(propagator.extract(&headers)).unwrap();
+    request
+}
+
 async fn start(script: &Script) -> Bus {
     let builder = script.builder().trace_propagator(OpenTelemetry);
     builder.start().await.unwrap()
 }
 
 /// In the order in which they ended.
-fn named(exporter: &InMemorySpanExporter, name: &str) -> Vec<SpanData> {
+pub fn named(exporter: &InMemorySpanExporter, name: &str) -> Vec<SpanData> {
     let mut spans = exporter.get_finished_spans().unwrap();
     spans.retain(|span| span.name == name);
     spans
 }
 
 #[track_caller]
-fn the(exporter: &InMemorySpanExporter, name: &str) -> SpanData {
+pub fn the(exporter: &InMemorySpanExporter, name: &str) -> SpanData {
     let [span] = named(exporter, name).try_into().expect(name);
     span
 }
 
-fn error_type(span: &SpanData) -> Option<String> {
+pub fn error_type(span: &SpanData) -> Option<String> {
     let mut attributes = span.attributes.iter();
     let found = attributes.find(|each| each.key.as_str() == "error.type")?;
     assert!(matches!(span.status, Status::Error { .. }));
@@ -66,22 +80,10 @@ fn relaying(options: SendOptions) -> Script {
 
 #[tokio::test(start_paused = true)]
 async fn a_callers_trace_and_its_state_cross_two_hops() {
-    use opentelemetry::propagation::TextMapPropagator;
-    use tracing::Instrument;
-    use tracing_opentelemetry::OpenTelemetrySpanExt;
-
     let (exporter, _guard) = export();
     let script = relaying(SendOptions::new());
     let bus = start(&script).await;
-    // The state is in the span alone, as after an HTTP request, and so cannot just flow on.
-    let headers = std::collections::HashMap::from([
-        ("traceparent".to_owned(), format!("00-{TRACE}-{CALLER}-01")),
-        ("tracestate".to_owned(), "acme=7,other=x".to_owned()),
-    ]);
-    let request = tracing::info_span!("request");
-    let propagator = opentelemetry_sdk::propagation::TraceContextPropagator::new();
-    request.set_parent(propagator.extract(&headers)).unwrap();
-    bus.send(unkeyed(1)).instrument(request).await.unwrap();
+    bus.send(unkeyed(1)).instrument(request()).await.unwrap();
     bus.idle().await;
 
     let mut parent = CALLER.to_owned();

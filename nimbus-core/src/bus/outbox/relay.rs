@@ -54,6 +54,8 @@ pub(super) struct Relay {
     expects_more: bool,
     looked_at: Instant,
     sent: u64,
+    #[cfg(feature = "metrics")]
+    lag: metrics::Gauge,
 }
 
 #[derive(Default)]
@@ -74,6 +76,8 @@ impl Relay {
             expects_more: false,
             looked_at: Instant::now(),
             sent: 0,
+            #[cfg(feature = "metrics")]
+            lag: crate::bus::meters::outbox_lag(),
         }
     }
 
@@ -134,6 +138,8 @@ impl Relay {
         if !expects_more || is_asked || self.looked_at.elapsed() >= LONGEST_PAUSE {
             let backlog = database.call(|tables| tables.backlog()).await?;
             (self.shared.troubles).set(Part::Outbox, "", trouble(&backlog));
+            #[cfg(feature = "metrics")]
+            self.lag.set(backlog.lag);
             (self.looked_at, is_due) = (Instant::now(), backlog.is_due);
         }
         // Queues in memory end with the process, and the outbox does not.
