@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable, ShortString};
-use lapin::{BasicProperties, Channel, ExchangeKind};
+use lapin::{BasicProperties, Channel, Consumer, ExchangeKind};
 
 use crate::connection::Connection;
 use crate::failure::{Backoff, Failure, NOT_FOUND, PRECONDITION_FAILED, RESOURCE_LOCKED, within};
@@ -76,6 +76,8 @@ pub(crate) struct Admin {
     overflow: Option<Arc<Connection>>,
     /// The lock's name and the channel that took it, kept so that it can be released.
     locking: Option<(String, Option<Channel>)>,
+    /// lapin cancels a consumer that is dropped.
+    consumer: Option<Consumer>,
 }
 
 impl Admin {
@@ -85,6 +87,7 @@ impl Admin {
             channel: None,
             overflow: None,
             locking: None,
+            consumer: None,
         }
     }
 
@@ -303,6 +306,17 @@ impl Admin {
         let name = short(name)?;
         self.call(|on| async move { on.queue_delete(name, Default::default()).await.map(drop) })
             .await
+    }
+
+    /// Counts as a consumer of an empty queue, until this is dropped.
+    pub(crate) async fn listen(&mut self, queue: &str) -> Result<(), Failure> {
+        let queue = short(queue)?;
+        let consumer = self.call(|on| async move {
+            on.basic_consume(queue, "".into(), Default::default(), Default::default())
+                .await
+        });
+        self.consumer = Some(consumer.await?);
+        Ok(())
     }
 
     /// Puts one message into a queue, and says whether the queue took it.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use lapin::BasicProperties;
+use lapin::message::Delivery;
 use serde::{Deserialize, Serialize};
 
 use crate::admin::Admin;
@@ -52,6 +53,16 @@ impl Fence {
         }
         admin.delete_queue(&answers).await?;
         Ok(answered)
+    }
+
+    /// The fence that a delivery is, if it is one.
+    pub(crate) fn of(delivery: &Delivery) -> Option<Self> {
+        let kind = delivery.properties.kind().as_ref()?;
+        (kind.as_str() == TYPE).then(|| serde_json::from_slice(&delivery.data).ok())?
+    }
+
+    pub(crate) fn patience(&self) -> Duration {
+        Duration::from_millis(self.patience)
     }
 
     pub(crate) fn answers(&self, queue: &str) -> String {

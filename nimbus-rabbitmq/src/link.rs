@@ -1,11 +1,11 @@
 //! Keeps the process connected, for as long as it takes.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use nimbus_core::topology::Topology;
-use nimbus_core::transport::{Health, TransportError};
+use nimbus_core::transport::{Health, StoreProbe, TransportError};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -56,6 +56,7 @@ pub(crate) struct Shared {
     /// RabbitMQ 3 ends the whole connection over a malformed direct reply-to name.
     pub(crate) replying_directly: OnDemand,
     pub(crate) rejections: Rejections,
+    pub(crate) store: OnceLock<Arc<dyn StoreProbe>>,
     state: watch::Sender<State>,
     standing: Mutex<Standing>,
     /// What does not work although the link is up, mostly by queue.
@@ -80,6 +81,7 @@ impl Shared {
             replying: OnDemand::new("replies"),
             replying_directly: OnDemand::new("direct replies"),
             rejections: Rejections::default(),
+            store: OnceLock::new(),
             state: watch::Sender::new(State::Closed),
             standing: Mutex::default(),
             troubles: Mutex::default(),

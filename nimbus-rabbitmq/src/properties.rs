@@ -62,6 +62,12 @@ pub(crate) fn read(amqp: &BasicProperties) -> Properties {
     properties
 }
 
+/// How often a quorum queue has delivered the message before.
+pub(crate) fn delivery_count(amqp: &BasicProperties) -> Option<u32> {
+    let count = amqp.headers().as_ref()?.inner().get("x-delivery-count")?;
+    as_text(count)?.parse().ok()
+}
+
 /// The properties that the bus has no use for, but a message that is set aside keeps. Its expiration
 /// would drop it, and RabbitMQ refuses another user's `user_id`.
 fn further(amqp: &BasicProperties) -> FieldTable {

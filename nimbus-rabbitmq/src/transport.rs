@@ -8,7 +8,9 @@ use nimbus_core::__tooling::environment;
 use nimbus_core::BoxFuture;
 use nimbus_core::catalog::Catalog;
 use nimbus_core::topology::Topology;
-use nimbus_core::transport::{Health, Intake, Outgoing, Receiver, Transport, TransportError};
+use nimbus_core::transport::{
+    Health, Intake, Outgoing, Receiver, StoreProbe, Transport, TransportError,
+};
 
 use crate::consume::{Consumers, Source};
 use crate::failure::refused;
@@ -167,6 +169,12 @@ impl Transport for RabbitMq {
                 }))
                 .map_err(|_| used())
         })
+    }
+
+    fn lend_store(&self, probe: Arc<dyn StoreProbe>) {
+        if let Ok(running) = self.running() {
+            running.shared.store.get_or_init(|| probe);
+        }
     }
 
     fn address(&self, name: &str) -> String {

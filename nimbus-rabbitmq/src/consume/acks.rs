@@ -101,6 +101,11 @@ impl Acks {
         self.is_stale() || lock(&self.ledger).running.is_empty()
     }
 
+    /// Whether every delivery before this one is acknowledged.
+    pub(super) fn is_oldest(&self, tag: u64) -> bool {
+        lock(&self.ledger).running.first() == Some(&tag)
+    }
+
     pub(super) fn is_stale(&self) -> bool {
         self.retired.load(Ordering::Acquire)
             || self.receiver_dropped.load(Ordering::Acquire)

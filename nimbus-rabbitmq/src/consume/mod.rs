@@ -2,7 +2,9 @@
 
 mod acks;
 mod budget;
+mod moves;
 mod reader;
+mod rescue;
 mod subscription;
 mod tally;
 mod window;
@@ -78,6 +80,7 @@ impl Consumers {
             publisher: Arc::clone(&self.publisher),
             budget: Budget::new(source.intake.bytes),
             tallies: Arc::default(),
+            abandoned: Default::default(),
             source,
             deliveries,
             dropped: Arc::clone(&receiver.dropped),

@@ -1,7 +1,7 @@
 //! Reads one queue, and starts again whenever its channel ends.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -11,12 +11,15 @@ use tokio::time::{Instant, MissedTickBehavior};
 
 use super::Source;
 use super::budget::{Budget, Share};
+use super::moves::Moves;
+use super::rescue::rescue;
 use super::subscription::{Arrival, Arrivals, Subscription};
 use super::tally::{Counter, Tallies};
 use super::window::Window;
 use crate::admin::{Admin, Binding};
 use crate::connection::GOODBYE;
 use crate::failure::{Backoff, Failure, NOT_FOUND, refused};
+use crate::fence::Fence;
 use crate::link::{LONGEST_PAUSE, Link, Shared};
 use crate::properties;
 use crate::provision::Occasion;
@@ -39,6 +42,8 @@ pub(super) struct Reader {
     pub(super) dropped: Arc<AtomicBool>,
     pub(super) budget: Arc<Budget>,
     pub(super) tallies: Arc<Tallies>,
+    /// How many reply queues were left on nodes that went down.
+    pub(super) abandoned: AtomicU32,
 }
 
 /// A reader's time on one link, until a channel fails.
@@ -47,6 +52,7 @@ struct Reading<'a> {
     link: &'a Arc<Link>,
     keyed: bool,
     counter: Option<Arc<Counter>>,
+    moves: Moves<'a>,
 }
 
 impl Reader {
@@ -79,6 +85,32 @@ impl Reader {
             }
         }
         self.shared.set_trouble(queue, None);
+    }
+
+    /// Its queue on the broker. Replies keep their address, an exchange, when their queue changes.
+    fn queue(&self) -> String {
+        match self.abandoned.load(Ordering::Relaxed) {
+            0 => self.source.queue.clone(),
+            abandoned => format!("{}_{abandoned}", self.source.queue),
+        }
+    }
+
+    async fn declare_replies(&self, admin: &mut Admin) -> Result<(), Failure> {
+        let exchange = &self.source.queue;
+        match admin.lease_queue(&self.queue(), REPLIES_LEASE).await {
+            Err(failure) if failure.is_queue_down() => {
+                tracing::warn!(%failure, "replies go to a new queue, and those in the old one are lost");
+                // With its binding to that queue, which would reject every reply.
+                admin.delete_exchange(exchange).await?;
+                self.abandoned.fetch_add(1, Ordering::Relaxed);
+                admin.lease_queue(&self.queue(), REPLIES_LEASE).await?
+            }
+            declared => declared?,
+        };
+        admin.declare_temporary_exchange(exchange).await?;
+        admin
+            .bind(&Binding::to_queue(exchange, &self.queue()))
+            .await
     }
 
     fn is_stopped(&self) -> bool {
@@ -116,6 +148,7 @@ impl Reader {
             keyed,
             counter: counts
                 .then(|| Counter::new(&self.shared, &self.publisher, link, &self.tallies)),
+            moves: Moves::join(&self.shared, link, queue).await,
         };
         // What a lost link could not remove, before its messages come back.
         self.unless_stopped(reading.acquit_all()).await;
@@ -134,7 +167,9 @@ impl Reader {
         .await;
         if *replies && self.is_stopped() {
             // Otherwise the lease ends it.
-            let _ = Admin::new(&link.consuming).delete_queue(queue).await;
+            let _ = Admin::new(&link.consuming)
+                .delete_queue(&self.queue())
+                .await;
         }
         outcome
     }
@@ -205,13 +240,11 @@ impl Reading<'_> {
             dropped,
             ..
         } = self.reader;
-        let (queue, connection) = (&source.queue, &self.link.consuming);
+        let connection = &self.link.consuming;
         if source.replies {
-            let mut admin = Admin::new(connection);
-            admin.lease_queue(queue, REPLIES_LEASE).await?;
-            admin.declare_temporary_exchange(queue).await?;
-            admin.bind(&Binding::to_queue(queue, queue)).await?;
+            (self.reader.declare_replies(&mut Admin::new(connection))).await?;
         }
+        let queue = &self.reader.queue();
         tracing::debug!(queue, window, "subscribing");
         Subscription::open(connection, queue, window, budget, dropped).await
     }
@@ -299,7 +332,7 @@ impl Reading<'_> {
         match arrival {
             Arrival::Kept(received, share) => {
                 window.saw(received.data.len());
-                self.hand_out(*received, share, from).await;
+                self.hand_out(*received, share, from).await?;
             }
             Arrival::Surplus { tag, bytes } => {
                 window.saw(bytes);
@@ -315,21 +348,39 @@ impl Reading<'_> {
         received: lapin::message::Delivery,
         share: Share,
         from: &Subscription,
-    ) {
+    ) -> Result<(), Failure> {
+        let Reader {
+            shared,
+            publisher,
+            source,
+            ..
+        } = self.reader;
+        let (acks, tag) = (&from.acks, received.delivery_tag);
+        if let Some(fence) = Fence::of(&received) {
+            let receipt = acks.receipt(tag, share, None);
+            self.moves.answer(fence, (acks, tag), receipt, publisher);
+            return Ok(());
+        }
+        if !acks.is_stale()
+            && rescue((shared, publisher), (&source.queue, self.keyed), &received).await
+        {
+            acks.receipt(tag, share, None).acknowledge();
+            return Ok(());
+        }
+        (self.moves.await_turn(received.exchange.as_str(), acks)).await?;
         let tally = match &self.counter {
-            Some(counter) if received.redelivered && !from.acks.is_stale() => {
-                counter
-                    .read(&self.reader.source.queue, &received.data)
-                    .await
+            Some(counter) if received.redelivered && !acks.is_stale() => {
+                counter.read(&source.queue, &received.data).await
             }
             _ => None,
         };
         let deaths = tally.as_ref().map_or(0, |tally| tally.deaths);
-        let receipt = from.acks.receipt(received.delivery_tag, share, tally);
+        let receipt = acks.receipt(tag, share, tally);
         let properties = properties::read(&received.properties);
         let mut delivery = Delivery::new(received.data.into(), properties, receipt);
         delivery.interruptions = deaths.saturating_add(received.redelivered.into());
         // If nobody listens, the reader is about to stop.
         let _ = self.reader.deliveries.send(delivery);
+        Ok(())
     }
 }

@@ -273,10 +273,11 @@ async fn replicas(admin: &mut Admin, endpoint: &str, command: &str) -> Result<(u
         .load(&names::ready(endpoint, command))
         .await?
         .unwrap_or_default();
-    let mut running = 0;
+    // A replica that holds all the bytes it may is no consumer for the moment.
+    let mut running = ready.consumers;
     // A busy quorum queue answers with zeros.
     for _ in 0..3 {
         running = running.max(admin.load(endpoint).await?.unwrap_or_default().consumers);
     }
-    Ok((running, running.saturating_sub(ready.consumers)))
+    Ok((running, running - ready.consumers))
 }

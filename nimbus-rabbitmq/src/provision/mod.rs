@@ -21,6 +21,7 @@ pub use nimbus_core::__tooling::provision::{
 };
 use nimbus_core::__tooling::provision::{Job, Provisioner, Task, findings};
 use nimbus_core::BoxFuture;
+pub(crate) use queues::DEFAULT_DELIVERY_LIMIT;
 pub(crate) use service::{Occasion, Standing, for_service};
 
 use crate::admin::Admin;

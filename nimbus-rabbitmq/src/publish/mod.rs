@@ -72,6 +72,15 @@ impl Publisher {
         self.submit(message, target).await
     }
 
+    /// Adds a message to the end of an endpoint's own queue.
+    pub(crate) async fn requeue(
+        &self,
+        queue: &str,
+        message: Outgoing,
+    ) -> Result<(), TransportError> {
+        self.submit(message, Target::Aside(queue.to_owned())).await
+    }
+
     /// Adds an empty message to a queue.
     pub(crate) async fn tally(&self, queue: &str) -> Result<(), TransportError> {
         let address = Destination::Address {

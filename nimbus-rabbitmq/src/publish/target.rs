@@ -15,7 +15,7 @@ use crate::{names, provision};
 
 pub(super) enum Target {
     Topic(Arc<Topic>),
-    /// An `_error` or `_skipped` queue, through its exchange.
+    /// An endpoint's `_error`, `_skipped` or own queue, through its exchange.
     Aside(String),
     /// A reply address.
     Exchange(String),
@@ -95,10 +95,13 @@ impl<'a> Known<'a> {
         target: &Target,
     ) -> Result<Option<String>, TransportError> {
         let verify_only = self.shared.settings.verify_only;
+        let queues = &self.shared.topology.queues;
+        let is_hosted = |name: &str| queues.iter().any(|queue| queue.name == name);
         let exchange = match target {
             Target::Queue(_) => return Ok(Some(String::new())),
             Target::Exchange(name) => return Ok(Some(name.clone())),
             _ if self.names.contains(target.name()) => return Ok(Some(target.name().to_owned())),
+            Target::Aside(name) if is_hosted(name) => return Ok(Some(name.clone())),
             Target::Topic(topic) if verify_only => self.nearest(topic).await?,
             Target::Topic(topic) => Some(self.declare(topic).await?),
             Target::Aside(name) if verify_only => self.may_exist(name).await?.then(|| name.clone()),

@@ -109,3 +109,35 @@ async fn on_rabbitmq_4_a_policy_that_drops_messages_is_reported() {
         &["after 4 deliveries", "`x-message-ttl` of 9000"],
     );
 }
+
+#[tokio::test]
+#[ignore = "needs RabbitMQ 4"]
+async fn on_rabbitmq_4_a_quorum_queue_that_the_virtual_host_chose_drops_nothing() {
+    let node = Node::shared_4();
+    for (command, kept_in) in [(charge(), "billing"), (keyed(charge()), "billing_error")] {
+        let vhost = node.vhost();
+        let quorum = json!({ "default_queue_type": "quorum" });
+        vhost.api("PUT", "vhosts/{vhost}", &quorum);
+        let catalog = catalog(&[("billing", command.clone())]);
+        let service = Service::start(rabbit(&vhost), &catalog).await;
+        for number in 0..8 {
+            service.send(&command, number).await.unwrap();
+        }
+        // More often than the 20 after which the queue drops what was prefetched.
+        for _ in 0..23 {
+            let mut inbox = service.receive("billing", 4).await;
+            for _ in 0..4 {
+                inbox.next().await;
+            }
+        }
+        let mut kept = Vec::new();
+        for queue in [kept_in, "billing"] {
+            let mut inbox = service.receive(queue, 1).await;
+            for _ in 0..4 {
+                kept.push(inbox.take().await);
+            }
+        }
+        kept.sort();
+        assert_eq!(kept, ["0", "1", "2", "3", "4", "5", "6", "7"]);
+    }
+}

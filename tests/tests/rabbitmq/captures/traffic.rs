@@ -26,7 +26,7 @@ fn header(message: &Delivery, name: &str) -> Option<AMQPValue> {
 
 /// Compares a message of ours with the one that MassTransit sent in its place.
 #[track_caller]
-fn assert_like(ours: &Delivery, name: &str, envelope_keys: &[&str]) {
+fn assert_like(ours: &Delivery, trigger: &str, name: &str, envelope_keys: &[&str]) {
     let (theirs, body) = (
         capture(name),
         serde_json::from_slice::<Value>(&ours.data).unwrap(),
@@ -38,7 +38,16 @@ fn assert_like(ours: &Delivery, name: &str, envelope_keys: &[&str]) {
     let (given, expected) = (&ours.properties, properties(&theirs));
     assert_eq!(given.content_type(), expected.content_type(), "{name}");
     assert_eq!(given.delivery_mode(), expected.delivery_mode(), "{name}");
-    assert_eq!(given.correlation_id(), expected.correlation_id(), "{name}");
+    // Unlike MassTransit, an answer echoes the broker's correlation id, for plain AMQP clients.
+    let correlated = match trigger.starts_with("request") {
+        true => &properties(&capture(trigger)),
+        false => &expected,
+    };
+    assert_eq!(
+        given.correlation_id(),
+        correlated.correlation_id(),
+        "{name}"
+    );
     assert_eq!(
         given.message_id().as_ref().unwrap().as_str(),
         body["messageId"],
@@ -143,7 +152,7 @@ async fn what_a_handler_sends_looks_as_masstransits_did() {
             .await;
         shop.replay(trigger).await;
         let ours = shop.peer.get(answer).await;
-        assert_like(&ours, answer, keys);
+        assert_like(&ours, trigger, answer, keys);
         if trigger.starts_with("trace") {
             let activity = header(&ours, "MT-Activity-Id").unwrap();
             assert_mentions(
@@ -169,7 +178,7 @@ async fn failed_and_unknown_messages_are_moved_whole_with_masstransits_headers()
             .peer
             .get(theirs["amqp"]["exchange"].as_str().unwrap())
             .await;
-        assert_like(&ours, moved, &[]);
+        assert_like(&ours, trigger, moved, &[]);
         assert_eq!(ours.data, theirs["bodyText"].as_str().unwrap().as_bytes());
         let expected = properties(&theirs).headers().clone().unwrap();
         let lacking: BTreeSet<_> = expected
@@ -226,6 +235,7 @@ async fn requests_are_answered_in_every_peers_way() {
         .unwrap();
     assert_like(
         &reply,
+        "request-direct-reply-to",
         "response-direct-reply-to",
         &["message", "requestId"],
     );
