@@ -3,6 +3,7 @@
 mod bad_input;
 mod claims;
 mod conformance;
+mod durable;
 mod faults;
 mod moving;
 mod provisioning;

@@ -11,7 +11,7 @@ use nimbus_servicebus::{Plan, ProvisionError, ServiceBus};
 pub(crate) use nimbus_tests::service_bus::{Double, KEY};
 pub(crate) use serde_json::{Value, json};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 /// With the shortest locks, so that tests see them renewed and lost.
 pub(crate) fn at(connection_string: &str) -> ServiceBus {

@@ -38,13 +38,9 @@ impl Vhost {
         format!("amqp://{USER}:{PASSWORD}@127.0.0.1:{port}/{}", self.name)
     }
 
-    /// Its AMQP URL with several nodes of its cluster.
-    pub fn url_of_all<'a>(&self, nodes: impl IntoIterator<Item = &'a Node>) -> String {
-        let hosts = Vec::from_iter(
-            nodes
-                .into_iter()
-                .map(|node| format!("127.0.0.1:{}", node.port)),
-        );
+    /// Its AMQP URL with the ports of several nodes of its cluster.
+    pub fn url_of_all(&self, ports: impl IntoIterator<Item = u16>) -> String {
+        let hosts = Vec::from_iter(ports.into_iter().map(|port| format!("127.0.0.1:{port}")));
         format!("amqp://{USER}:{PASSWORD}@{}/{}", hosts.join(","), self.name)
     }
 

@@ -2,14 +2,13 @@
 
 mod broker_faults;
 mod captures;
+mod cluster;
 mod conformance;
 mod connecting;
 mod deliveries;
-#[cfg(feature = "resolver")]
 mod drill;
 mod existing;
 mod intake;
-#[cfg(feature = "resolver")]
 mod live;
 mod logging;
 mod moving;

@@ -156,15 +156,7 @@ async fn a_service_whose_claims_stand_needs_no_lock() {
     let vhost = vhost();
     Service::start(rabbit(&vhost), &billing()).await;
     let holder = Foreign::connect(&vhost).await;
-    let exclusive = lapin::options::QueueDeclareOptions {
-        exclusive: true,
-        ..Default::default()
-    };
-    holder
-        .0
-        .queue_declare("nimbus.lock".into(), exclusive, Default::default())
-        .await
-        .unwrap();
+    holder.take_the_lock().await;
     for catalog in [billing(), catalog(&[("mail", paid())])] {
         Service::start(rabbit(&vhost), &catalog).await;
     }

@@ -257,6 +257,18 @@ impl Foreign {
             .unwrap();
     }
 
+    /// Holds the provisioning lock until it is dropped.
+    pub async fn take_the_lock(&self) {
+        let options = QueueDeclareOptions {
+            exclusive: true,
+            ..Default::default()
+        };
+        self.0
+            .queue_declare("nimbus.lock".into(), options, FieldTable::default())
+            .await
+            .unwrap();
+    }
+
     /// Binds a new queue straight to an exchange, as MyServiceBus does.
     pub async fn subscribe(&self, queue: &str, exchange: &str) {
         self.exchange(exchange, ExchangeKind::Fanout).await;

@@ -1,9 +1,12 @@
-//! A service on RabbitMQ for the fault tests to kill. See `nimbus_tests::drill`.
+//! A service on a broker for the fault tests to kill. See `nimbus_tests::drill`.
 
 mod books;
 mod service;
 
+use std::time::Duration;
+
 use nimbus_rabbitmq::RabbitMq;
+use nimbus_servicebus::ServiceBus;
 
 fn main() {
     service::run(async |mut builder, settings| {
@@ -15,6 +18,10 @@ fn main() {
         }
         if let Some(database) = &settings.database {
             builder = books::host(builder, database).await?;
+        }
+        if !settings.broker.starts_with("amqp") {
+            let broker = ServiceBus::new(&settings.broker);
+            return Ok(builder.transport(broker.lock_duration(Duration::from_secs(5))));
         }
         let mut broker = RabbitMq::new(&settings.broker);
         if settings.quorum {

@@ -7,7 +7,7 @@ mod contracts;
 use std::sync::Arc;
 
 use contracts::BookEntry;
-use nimbus_core::SendOptions;
+use nimbus_core::{BusBuilder, SendOptions};
 use nimbus_sqlx::{Outbox, Transactional};
 use sqlx::{AssertSqlSafe, PgPool, Postgres, Transaction};
 
@@ -38,7 +38,7 @@ pub struct Books {
 pub struct Hold(Transaction<'static, Postgres>);
 
 impl Books {
-    pub async fn open(cluster: Arc<Cluster>, url: String, vhost: &Vhost) -> Self {
+    pub async fn open(cluster: Arc<Cluster>, url: String, bus: BusBuilder) -> Self {
         let timeout = format!(
             "ALTER ROLE nimbus SET idle_in_transaction_session_timeout = {}",
             IDLE_TIMEOUT.as_millis()
@@ -46,7 +46,7 @@ impl Books {
         cluster.sql(&url, &format!("{TABLES}; {timeout}"));
         let pool = PgPool::connect(&url).await.unwrap();
         let outbox = Outbox::open(pool.clone()).await.unwrap();
-        let clerk = Bus::builder().transport(rabbit(vhost)).outbox(outbox);
+        let clerk = bus.outbox(outbox);
         let clerk = clerk.send_only::<Teller>().start().await.unwrap();
         clerk.shutdown().await.unwrap();
         Self {

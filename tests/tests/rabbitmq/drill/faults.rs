@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use nimbus_core::catalog::MessageEntry;
 use nimbus_tests::drill::{Audit, Event, is_full_size, report};
 use nimbus_tests::rabbitmq::Node;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::books::{Books, Hold};
+use super::broker::{Broker, Line, on_its_own_thread};
+use super::requests::Requests;
 use super::*;
-use crate::broker_faults::own_node;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -23,6 +23,8 @@ pub enum Fault {
     CutSender,
     RestartBroker,
     KillBroker,
+    /// One node of a cluster, which stays down until the round is done and a request is answered.
+    KillNode(usize),
     CrashStore,
     // The rest are for transactions.
     /// The database commits, and the replica does not live to hear it.
@@ -48,21 +50,22 @@ pub enum Handlers {
 
 struct Replica {
     worker: Worker,
-    line: Proxy,
+    line: Line,
     database_line: Option<Proxy>,
 }
 
-struct Drill {
-    node: &'static Node,
+struct Drill<'a> {
+    broker: &'a Broker,
     store: Arc<Cluster>,
     books: Option<Books>,
     journal: Journal,
     audit: Audit,
     replicas: Vec<Replica>,
-    senders_line: Proxy,
+    senders_line: Line,
+    requests: Option<Requests>,
 }
 
-impl Drill {
+impl Drill<'_> {
     /// The replica that ran the latest entry, once one that still lives has.
     async fn busy(&self) -> usize {
         let mut busy = None;
@@ -95,10 +98,12 @@ impl Drill {
         let busy = if let Some(books) = self.books.as_ref().filter(|_| hold.is_some()) {
             (self.replica_of(books.committer(&self.journal).await)).unwrap()
         } else {
-            self.until_handled(Stream::Entries, moment).await;
+            // The audit counts a request as an entry.
+            let answered = self.requests.as_ref().map_or(0, Requests::answered);
+            self.until_handled(Stream::Entries, moment + answered).await;
             self.busy().await
         };
-        let (replica, node) = (&mut self.replicas[busy], self.node);
+        let replica = &mut self.replicas[busy];
         match fault {
             Kill | KillAtCommit => {
                 replica.worker.kill();
@@ -115,7 +120,7 @@ impl Drill {
                 tokio::time::sleep(2 * LEASE).await;
                 replica.worker.thaw();
             }
-            HalfClose => replica.line.half_close(),
+            HalfClose => replica.line.proxies.iter().for_each(Proxy::half_close),
             Deploy => {
                 for index in [busy, 1 - busy] {
                     let worker = &mut self.replicas[index].worker;
@@ -127,17 +132,19 @@ impl Drill {
             CutConsumers => self.replicas.iter().for_each(|each| each.line.cut()),
             CutSender => self.senders_line.cut(),
             CutAtCommit => replica.database_line.as_ref().unwrap().cut(),
-            RestartBroker | KillBroker => {
-                let end = if matches!(fault, KillBroker) {
-                    Node::kill
-                } else {
-                    Node::stop
-                };
-                let restarted = tokio::task::spawn_blocking(move || {
-                    end(node);
-                    node.resume();
-                });
-                restarted.await.unwrap();
+            RestartBroker => self.broker.restart(Node::stop).await,
+            KillBroker => self.broker.restart(Node::kill).await,
+            KillNode(position) => {
+                let node = &self.broker.nodes()[position];
+                node.kill();
+                self.until_handled(Stream::FollowUps, sent).await;
+                (self
+                    .requests
+                    .as_ref()
+                    .unwrap()
+                    .until_answered(&self.journal))
+                .await;
+                on_its_own_thread(|| node.resume()).await;
             }
             CrashStore => self.crash(&self.store).await,
             CrashDatabase => self.crash(&self.books.as_ref().unwrap().cluster).await,
@@ -164,10 +171,13 @@ impl Drill {
 }
 
 impl Replica {
-    fn spawn(node: &Node, vhost: &Vhost, books: Option<&Books>, mut settings: Settings) -> Self {
-        let line = Proxy::to(node.port);
-        // The broker takes two heartbeats to give up on a frozen replica.
-        settings.broker = format!("{}?heartbeat=3", vhost.url_through(line.port()));
+    fn spawn(broker: &Broker, books: Option<&Books>, mut settings: Settings) -> Self {
+        let line = broker.line();
+        settings.broker = match broker {
+            // It takes two heartbeats to give up on a frozen replica.
+            Broker::Rabbit(..) => format!("{}?heartbeat=3", line.url),
+            Broker::ServiceBus(_) => line.url.clone(),
+        };
         let database_line = books.map(|books| {
             let line = Proxy::to(books.cluster.port());
             let [direct, through] = [books.cluster.port(), line.port()].map(|it| format!(":{it}/"));
@@ -201,21 +211,20 @@ async fn send(teller: &Bus, books: Option<&Books>, account: u32, number: u32) {
 
 /// `NIMBUS_SEED` chooses another order and timing, `NIMBUS_QUEUES=quorum` quorum queues, and
 /// `NIMBUS_DRILL=full` 5,000 commands for each fault.
-pub async fn run(handlers: Handlers, mut faults: Vec<Fault>) {
+pub async fn run(broker: Broker, handlers: Handlers, mut faults: Vec<Fault>) {
     let seed: u64 = std::env::var("NIMBUS_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let kind = std::env::var("NIMBUS_QUEUES").unwrap_or("classic".to_owned());
     let (accounts, per_round) = if is_full_size() { (200, 25) } else { (50, 10) };
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
     faults.sort_by_cached_key(|_| random.next_u32());
 
-    let node = own_node().await;
+    let senders_line = broker.line();
     let new_database = || {
         let cluster = Arc::new(Cluster::new("fsync = off"));
         (cluster.create_database(), cluster)
     };
-    let (vhost, (store_url, store), journal) = (node.vhost(), new_database(), Journal::default());
+    let ((store_url, store), journal) = (new_database(), Journal::default());
     let mut settings = Settings {
-        quorum: kind == "quorum",
+        quorum: broker.has_quorum_queues(),
         store: Some(store_url.clone()),
         failover_after: Some(LEASE),
         ..journal.settings()
@@ -228,22 +237,26 @@ pub async fn run(handlers: Handlers, mut faults: Vec<Fault>) {
             Handlers::BesideStore => (store_url.clone(), Arc::clone(&store)),
             _ => new_database(),
         };
-        let books = Books::open(cluster, url, &vhost).await;
+        let books = Books::open(cluster, url, senders_line.patient_bus()).await;
         (Some(books), "BookEntry", "bookkeeper")
     };
-    let replica = |_| Replica::spawn(*node, &vhost, books.as_ref(), settings.clone());
+    let replica = |_| Replica::spawn(&broker, books.as_ref(), settings.clone());
     let mut drill = Drill {
-        node: *node,
+        broker: &broker,
         store,
         books: books.clone(),
         journal,
         audit: Audit::default(),
         replicas: (0..2).map(replica).collect(),
-        senders_line: Proxy::to(node.port),
+        senders_line,
+        requests: None,
     };
     drill.until_healthy().await;
-    let bus = teller(&vhost.url_through(drill.senders_line.port())).await;
-    let rival = catalog(&[("rival", MessageEntry::command("Drill", command))]);
+    let teller = drill.senders_line.patient_bus().send_only::<Teller>();
+    let bus = teller.start().await.unwrap();
+    if broker.nodes().len() > 1 {
+        drill.requests = Some(Requests::start(broker.line()).await);
+    }
 
     let (began, round_size) = (std::time::Instant::now(), accounts * per_round);
     for (round, &fault) in (0..).zip(&faults) {
@@ -260,10 +273,7 @@ pub async fn run(handlers: Handlers, mut faults: Vec<Fault>) {
         let moment = round * round_size + 1 + random.next_u32() % (round_size / 2);
         let failing = async {
             (drill.inflict(fault, hold, moment, (round + 1) * round_size)).await;
-            assert_mentions(
-                &Service::refusal(rabbit(&vhost), &rival).await,
-                &[&format!("belongs to the endpoint `{owner}`")],
-            );
+            broker.assert_one_consumer(command, owner).await;
         };
         tokio::join!(sending, failing);
         println!("{fault:?} was over after {:.0?}", began.elapsed());
@@ -272,6 +282,10 @@ pub async fn run(handlers: Handlers, mut faults: Vec<Fault>) {
     let confirmed = round_size * faults.len() as u32;
     drill.until_handled(Stream::FollowUps, confirmed).await;
     drill.until_healthy().await;
+    let requests = match drill.requests.take() {
+        Some(requests) => requests.finish(&drill.journal).await,
+        None => String::new(),
+    };
     // What a replica would still run late, or leave behind, shows only at its end.
     let store = nimbus_resolver::open(store_url).await.unwrap();
     let finished = async || match &books {
@@ -292,14 +306,10 @@ pub async fn run(handlers: Handlers, mut faults: Vec<Fault>) {
         format!("{repeats} repeated runs ({late} of them late)")
     };
     report(format!(
-        "seed {seed}, {kind}, {handlers:?}: {confirmed} commands and as many follow-ups in {:.0?}, \
-         {result}, through {faults:?}",
+        "seed {seed}, {}, {handlers:?}: {confirmed} commands and as many follow-ups in {:.0?}, \
+         {result}{requests}, through {faults:?}",
+        broker.name(),
         began.elapsed()
     ));
-    let (topology, binding) = (vhost.topology(), format!("binding Drill:{command}"));
-    let subscribers = topology.iter().filter(|line| line.starts_with(&binding));
-    assert_eq!(
-        Vec::from_iter(subscribers),
-        [&format!("{binding} -> exchange {owner}")]
-    );
+    broker.assert_one_consumer(command, owner).await;
 }

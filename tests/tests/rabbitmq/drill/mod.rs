@@ -1,15 +1,17 @@
 //! A real service in processes of its own, while it, the broker, the store and the network fail.
 
 mod books;
+pub mod broker;
 #[path = "../../../src/bin/rabbit-worker/contracts.rs"]
 #[allow(unreachable_pub)]
 mod contracts;
 mod crashes;
 mod everything;
 mod failover;
-mod faults;
+pub mod faults;
 mod large;
 mod parked;
+mod requests;
 mod sharing;
 mod traffic;
 mod upgrade;
