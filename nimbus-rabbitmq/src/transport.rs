@@ -9,7 +9,7 @@ use nimbus_core::BoxFuture;
 use nimbus_core::catalog::Catalog;
 use nimbus_core::topology::Topology;
 use nimbus_core::transport::{
-    Health, Intake, Outgoing, Receiver, StoreProbe, Transport, TransportError,
+    Abilities, Health, Intake, Outgoing, Receiver, StoreProbe, Transport, TransportError,
 };
 
 use crate::consume::{Consumers, Source};
@@ -150,6 +150,12 @@ impl RabbitMq {
 impl Transport for RabbitMq {
     fn is_durable(&self) -> bool {
         true
+    }
+
+    fn abilities(&self) -> Abilities {
+        let mut abilities = Abilities::default();
+        abilities.receives_again = true;
+        abilities
     }
 
     fn start<'a>(&'a self, topology: &'a Topology) -> BoxFuture<'a, Result<(), TransportError>> {

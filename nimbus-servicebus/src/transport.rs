@@ -167,6 +167,7 @@ impl Transport for ServiceBus {
         let mut abilities = Abilities::default();
         abilities.largest_envelope = Some(LARGEST_ENVELOPE);
         abilities.returns_unkeyed_in_order = false;
+        abilities.receives_again = true;
         abilities.reports_unrouted = self
             .running()
             .is_ok_and(|it| it.publisher.owners.may_look());

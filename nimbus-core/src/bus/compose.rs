@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 use super::hosted::Hosted;
-use super::options::Schedule;
+use super::options::{Schedule, is_trace_header};
 use super::parcel::{Letter, Parcel};
 use super::route::Route;
 use super::run::{CURRENT, Run};
@@ -93,7 +93,9 @@ impl Sender<'_> {
             // A second run needs an answer of its own, which a copy would not get.
             (None, Role::Request { .. }) => envelope::new_id(),
             (None, _) => (self.run)
-                .and_then(|run| run.follow_up_id(route.urn(), session_key.as_deref(), body))
+                .and_then(|run| {
+                    run.follow_up_id(route.urn(), session_key.as_deref(), body, options)
+                })
                 .unwrap_or_else(envelope::new_id),
         };
         let correlation_id = match &options.correlation_id {
@@ -307,12 +309,6 @@ fn required_guid(route: &Route, what: &str, id: &str) -> Result<String, Error> {
             route.urn()
         ))
     })
-}
-
-fn is_trace_header(name: &str) -> bool {
-    TRACE_HEADERS
-        .iter()
-        .any(|header| name.eq_ignore_ascii_case(header))
 }
 
 /// The scalar headers, as a broker repeats them beside the envelope.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout_at};
 
 use super::parcel::{Letter, Parcel};
 use super::shared::Shared;
@@ -79,12 +80,15 @@ pub(crate) async fn schedule(
 }
 
 /// Delivers each lane's parcels in order, and the lanes side by side. It gives a result for each
-/// parcel, or `None` where one before it in its lane failed.
+/// parcel, or `None` where one before it in its lane failed. A lane that is not done within
+/// `patience` fails, so that a full queue keeps no other lane's next turn waiting.
 pub(crate) async fn deliver_in_lanes(
     shared: &Arc<Shared>,
     parcels: Vec<Parcel>,
+    patience: Duration,
 ) -> Vec<Option<Result<(), Error>>> {
     let mut results = Vec::from_iter(parcels.iter().map(|_| None));
+    let deadline = Instant::now() + patience;
     let mut lanes = HashMap::<_, Vec<_>>::new();
     for (position, parcel) in parcels.into_iter().enumerate() {
         (lanes.entry(parcel.lane().to_owned()).or_default()).push((position, parcel));
@@ -96,7 +100,12 @@ pub(crate) async fn deliver_in_lanes(
         async move {
             let mut tried = Vec::new();
             for (position, parcel) in lane {
-                tried.push((position, deliver(&shared, parcel).await));
+                let result = timeout_at(deadline, deliver(&shared, parcel)).await;
+                let late = |_| {
+                    let why = format!("it was not taken within {patience:?}. Is its queue full?");
+                    Err(TransportError::Unavailable(why.into()).into())
+                };
+                tried.push((position, result.unwrap_or_else(late)));
                 if let Some((_, Err(_))) = tried.last() {
                     break;
                 }

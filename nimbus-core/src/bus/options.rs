@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 
 use super::clock;
-use crate::envelope::Headers;
+use crate::envelope::{Headers, TRACE_HEADERS};
 
 /// Envelope values for one message, in place of the defaults.
 ///
@@ -37,6 +37,17 @@ pub(crate) enum Schedule {
 }
 
 impl SendOptions {
+    /// What tells two sends of one body apart, and is the same in a second run of their handler.
+    pub(crate) fn steady_part(&self) -> String {
+        let headers = (self.headers.iter()).filter(|(name, _)| !is_trace_header(name));
+        let mut parts = Vec::from_iter(headers.map(|(name, value)| format!("{name:?}{value}")));
+        parts.sort_unstable();
+        if let Some(Schedule::After(delay)) = self.schedule {
+            parts.push(delay.as_nanos().to_string());
+        }
+        parts.join("\n")
+    }
+
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
@@ -99,4 +110,10 @@ impl SendOptions {
         self.headers.insert(name.into(), value.into());
         self
     }
+}
+
+pub(super) fn is_trace_header(name: &str) -> bool {
+    TRACE_HEADERS
+        .iter()
+        .any(|header| name.eq_ignore_ascii_case(header))
 }

@@ -56,6 +56,11 @@ impl Parcel {
         }
     }
 
+    pub(crate) fn is_reply(&self) -> bool {
+        matches!(self, Self::Message(letter)
+            if matches!(letter.outgoing.destination, Destination::Address { .. }))
+    }
+
     /// Whether it schedules or cancels the message with this id.
     pub(crate) fn is_about_timer(&self, message_id: &str) -> bool {
         !matches!(self, Self::Message(Letter { due: None, .. })) && self.lane() == message_id

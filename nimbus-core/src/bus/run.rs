@@ -15,7 +15,7 @@ use super::hosted::Hosted;
 use super::incoming::Incoming;
 use super::parcel::Parcel;
 use super::term::Term;
-use super::{Error, lock};
+use super::{Error, SendOptions, lock};
 use crate::Envelope;
 use crate::transport::Outgoing;
 
@@ -175,10 +175,14 @@ impl Run {
         urn: &str,
         key: Option<&str>,
         body: &[u8],
+        options: &SendOptions,
     ) -> Option<Arc<str>> {
         self.handler.as_ref()?;
         let content = Uuid::new_v5(
-            &digest(self.identity(), [urn, key.unwrap_or_default()]),
+            &digest(
+                self.identity(),
+                [urn, key.unwrap_or_default(), &options.steady_part()],
+            ),
             body,
         );
         let count = self.note(|effects| {

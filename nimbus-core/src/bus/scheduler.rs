@@ -91,7 +91,7 @@ impl Scheduler {
                 Err(error) => self.put_back(&[&timer], &error.to_string()).await?,
             }
         }
-        let results = courier::deliver_in_lanes(shared, parcels).await;
+        let results = courier::deliver_in_lanes(shared, parcels, shared.policy.lease / 2).await;
         let (mut sent, mut failed) = (Vec::new(), Vec::<(String, Vec<&Timer>)>::new());
         for (timer, result) in readable.iter().zip(results) {
             let error = match result {

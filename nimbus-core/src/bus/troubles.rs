@@ -18,6 +18,7 @@ pub(crate) enum Part {
     Store,
     Lease,
     Outlook,
+    Queue,
     Intake,
     Transactions,
     FollowUps,

@@ -30,8 +30,8 @@ pub trait Custody: Send + Sync {
     /// - A record that is answered with [`Admission::Run`] now belongs to `owner`. One that another
     ///   replica owns is parked, stays that replica's, and is a [`Admission::Duplicate`]. A session
     ///   with a record of another replica is held.
-    /// - Any other change to a record that is not `owner`'s is ignored, except that
-    ///   [`Change::Release`] takes back one of its `starts`.
+    /// - Any other change to a record that is not `owner`'s is ignored, except that one which
+    ///   ends a run (`Release`, `Wait`, `Finish`) takes back one of its `starts`.
     /// - [`Change::Release`] also parks its record, and [`Change::Park`] releases the later ones.
     /// - A [request](super::Arrival::is_request) that would be deferred while a replica has it in
     ///   hand becomes `Skipped`, since that replica refuses it to its caller.
@@ -46,7 +46,8 @@ pub trait Custody: Send + Sync {
     ///
     /// First it ends the leases that have run out, where a record waited, or its owner is not
     /// alive, or is the caller and does not hold it. Then it takes from the earliest lanes that
-    /// have no lease: the first record of each, then the second of each, and so on.
+    /// have no lease: the first record of each, then the second of each, and so on. Those
+    /// behind a first one take at most half of [`Claim::bytes`].
     fn claim_as<'a>(
         &'a self,
         endpoint: &'a str,

@@ -1,7 +1,7 @@
-//! What a broker cannot do.
+//! What a broker can and cannot do.
 
-/// Where a transport falls short of what [`Transport`](super::Transport) describes. The default
-/// falls short nowhere. The conformance suite skips what a transport cannot honour, and says why.
+/// Where a transport differs from what [`Transport`](super::Transport) describes. The default
+/// differs nowhere. The conformance suite skips what a transport cannot honour, and says why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Abilities {
@@ -12,6 +12,9 @@ pub struct Abilities {
     pub reports_unrouted: bool,
     /// Whether a queue that is not keyed also takes unacknowledged deliveries back in their order.
     pub returns_unkeyed_in_order: bool,
+    /// Whether the bus may drop a queue's receiver and ask for another. A replica that has lost its
+    /// store then leaves the queue to the others.
+    pub receives_again: bool,
 }
 
 impl Default for Abilities {
@@ -20,6 +23,7 @@ impl Default for Abilities {
             largest_envelope: None,
             reports_unrouted: true,
             returns_unkeyed_in_order: true,
+            receives_again: false,
         }
     }
 }

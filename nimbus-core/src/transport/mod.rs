@@ -26,12 +26,13 @@ use crate::{BoxError, BoxFuture};
 /// Carries envelopes between endpoints, at least once and in order per queue.
 ///
 /// A transport never needs to read an envelope. It heals its own connection: the bus calls
-/// [`start`](Self::start) and [`receive_with`](Self::receive_with) once.
+/// [`start`](Self::start) and [`receive_with`](Self::receive_with) once, unless it
+/// [`receives_again`](Abilities::receives_again).
 pub trait Transport: Send + Sync + 'static {
     /// Whether messages outlive the process, and other services may be listening.
     fn is_durable(&self) -> bool;
 
-    /// What its broker cannot do, once it has started.
+    /// What its broker can do, once it has started.
     fn abilities(&self) -> Abilities {
         Abilities::default()
     }

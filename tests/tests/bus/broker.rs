@@ -30,6 +30,12 @@ impl Transport for Broker {
         true
     }
 
+    fn abilities(&self) -> Abilities {
+        let mut abilities = Abilities::default();
+        abilities.receives_again = true;
+        abilities
+    }
+
     fn start<'a>(&'a self, topology: &'a Topology) -> Answer<'a, ()> {
         self.queues.start(topology)
     }

@@ -11,7 +11,7 @@ use nimbus_tests::log::Log;
 use crate::support::assert_mentions;
 use crate::system::RelayStep;
 
-trait Rates: Send + Sync {
+pub trait Rates: Send + Sync {
     fn cents(&self) -> u32;
 }
 

@@ -117,3 +117,29 @@ async fn a_message_is_kept_on_the_broker_when_the_propagator_panics() {
     );
     assert_eq!(broker.set_aside(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_body_for_two_tenants_is_two_messages_in_any_run() {
+    let (queues, receiver) = (InMemory::new(), Script::succeeding());
+    let relay = receiver.unhosted().host::<Relay>();
+    let relay = relay.transport(queues.clone()).start().await.unwrap();
+    // Two runs die after their first send, and a third ends.
+    for tenants in [&["acme"][..], &["zenith"], &["zenith", "acme"]] {
+        let script = Script::new(move |call| async move {
+            for &tenant in tenants {
+                let options = SendOptions::new().header("tenant", tenant);
+                call.ctx.send_with(RelayStep { number: 1 }, options).await?;
+            }
+            Ok(())
+        });
+        let builder = script.unhosted().host::<Worker>();
+        let bus = builder.transport(queues.clone()).start().await.unwrap();
+        let options = SendOptions::new().message_id(ID);
+        bus.send_with(unkeyed(0), options).await.unwrap();
+        bus.idle().await;
+        bus.shutdown().await.unwrap();
+        relay.idle().await;
+        let expected = if tenants == ["acme"] { 1 } else { 2 };
+        assert_eq!(receiver.numbers("relay").len(), expected);
+    }
+}

@@ -1,7 +1,10 @@
 //! Without `hosts!`, only the process can tell that its `.host::<..>()` has left an endpoint out.
 
+use std::sync::Arc;
+
 use nimbus_tests::log::Log;
 
+use crate::declarations::Rates;
 use crate::support::*;
 use crate::system::*;
 
@@ -9,7 +12,11 @@ use crate::system::*;
 async fn an_endpoint_beside_a_hosted_one_is_warned_of() {
     const WARNING: &str = "nobody reads its queue";
     let (log, _listening) = Log::listen();
-    let builder = || Script::failing(|_| false).unhosted();
+    let builder = || {
+        Script::failing(|_| false)
+            .unhosted()
+            .state::<Arc<dyn Rates>>(Arc::new(1))
+    };
     builder().start().await.unwrap();
     assert_eq!(log.lines_with(WARNING), [""; 0]);
     builder().host::<Worker>().start().await.unwrap();

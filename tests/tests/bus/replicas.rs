@@ -4,10 +4,11 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use nimbus_core::store::Status;
-use nimbus_core::transport::Health;
+use nimbus_core::transport::{Health, InMemory};
 use nimbus_core::{Bus, Permanent};
 use tokio::time::sleep;
 
+use crate::broker::Broker;
 use crate::database::Database;
 use crate::support::*;
 use crate::system::*;
@@ -126,4 +127,53 @@ async fn replicas_that_read_no_queue_share_its_keys() {
                 .is_sorted()
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_has_lost_only_its_store_leaves_the_queue_to_the_other() {
+    let (broker, script) = (Broker::default(), Script::succeeding());
+    let first = Database::fenced();
+    let (second, mut buses) = (first.other_connection(), Vec::new());
+    for database in [&first, &second] {
+        let builder = script.builder().transport(broker.clone());
+        buses.push(builder.store(database.clone()).start().await.unwrap());
+    }
+    // The second time, the first replica must have come back to the queue.
+    for (round, database) in [(0, &first), (1, &second)] {
+        database.down.store(true, Ordering::SeqCst);
+        for number in 0..20 {
+            buses[0]
+                .send(keyed("A", 20 * round + number))
+                .await
+                .unwrap();
+            sleep(seconds(1)).await;
+        }
+        assert!(script.numbers("step").into_iter().eq(0..20 * (round + 1)));
+        database.down.store(false, Ordering::SeqCst);
+        sleep(seconds(10)).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stopping_replica_reports_its_own_queue_in_memory() {
+    let script = Script::new(async |_| {
+        sleep(seconds(5)).await;
+        Ok(())
+    });
+    let (database, mut buses) = (Database::fenced(), Vec::new());
+    for _ in 0..2 {
+        let builder = script
+            .builder()
+            .transport(InMemory::new())
+            .prefetch(1)
+            .concurrency(1);
+        buses.push(builder.store(database.clone()).start().await.unwrap());
+    }
+    sleep(seconds(3)).await;
+    for number in 0..10 {
+        buses[0].send(unkeyed(number)).await.unwrap();
+    }
+    sleep(seconds(1)).await;
+    let report = buses[0].shutdown().await.unwrap();
+    assert_eq!(report.left[0].waiting, 9);
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use nimbus_core::SendOptions;
 use nimbus_core::store::Status;
 use nimbus_core::testing::Harness;
-use nimbus_core::transport::Health;
+use nimbus_core::transport::{Health, InMemory};
 use tokio::time::sleep;
 
 use crate::broker::Broker;
@@ -200,4 +200,24 @@ async fn the_harness_shows_timers_and_moves_time() {
         [waiting(1).await, waiting(2).await, waiting(3).await],
         [1, 1, 0]
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timer_for_a_full_queue_holds_up_no_other_and_shows_in_health() {
+    let script = Script::new(async |call| {
+        if call.handler == "relay" {
+            call.ctx.cancelled().await;
+        }
+        Ok(())
+    });
+    let builder = script.builder().transport(InMemory::with_capacity(1));
+    let bus = builder.start().await.unwrap();
+    for number in 0..2 {
+        let stuck = bus.send_with(RelayStep { number }, after(seconds(1)));
+        stuck.await.unwrap();
+    }
+    bus.send_with(unkeyed(7), after(seconds(20))).await.unwrap();
+    sleep(seconds(26)).await;
+    assert_eq!(script.numbers("step"), [7]);
+    assert_mentions(format!("{:?}", bus.health()), &["Is its queue full?"]);
 }

@@ -174,8 +174,12 @@ pub async fn a_copy_of_a_request_gets_the_stored_reply() {
     // The second caller has another address, and the first one's message id.
     for number in [7, 8] {
         let (bus, _) = service.start(&script).await;
-        let answer = bus.request_with(Ask { number }, with_id(1)).await.unwrap();
-        assert_eq!(answer.number, 7);
+        // At its second try the store knows the id too.
+        for _ in 0..2 {
+            let answer = bus.request_with(Ask { number }, with_id(1)).await.unwrap();
+            assert_eq!(answer.number, 7);
+            bus.idle().await;
+        }
         bus.shutdown().await.unwrap();
     }
     assert_eq!(service.entries().await, [7]);

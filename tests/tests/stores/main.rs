@@ -11,6 +11,7 @@ mod schema;
 mod support;
 mod system;
 mod time;
+mod waiting_sample;
 
 use std::time::Duration;
 

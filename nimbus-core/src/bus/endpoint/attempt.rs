@@ -108,7 +108,7 @@ pub(super) async fn attempt(
 }
 
 /// Takes up what the message's handlers have committed, and runs none.
-async fn recall(endpoint: &Endpoint, work: &mut Work, incoming: &Arc<Incoming>) -> Ran {
+pub(super) async fn recall(endpoint: &Endpoint, work: &mut Work, incoming: &Arc<Incoming>) -> Ran {
     let mut ran = Ran::default();
     for position in 0..work.handlers.len() {
         let progress = &work.handlers[position];

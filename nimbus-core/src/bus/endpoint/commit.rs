@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::attempt::{Ran, Verdict, attempt};
+use super::attempt::{Ran, Verdict, attempt, recall};
 use super::machine::{Order, Step};
 use super::work::{AFTER_STALL, Progress, SetAside, Work};
 use super::{Endpoint, fault};
 use crate::bus::clock::Reading;
 use crate::bus::failure::Failure;
+use crate::bus::parcel::Parcel;
 use crate::bus::run::Produced;
 use crate::bus::term::Term;
 use crate::bus::troubles::Part;
@@ -59,6 +60,21 @@ pub(super) async fn run(
         }
     };
     Step::Finish(Box::pin(give_up(endpoint, work, set_aside, attempt)).await)
+}
+
+/// Gives the copy of a request the reply that its handler has committed, if there is one. Should
+/// that fail, its caller times out and may ask again.
+pub(super) async fn repeat_reply(endpoint: Arc<Endpoint>, mut work: Box<Work>) {
+    let Some(incoming) = work.incoming.clone() else {
+        return;
+    };
+    recall(&endpoint, &mut work, &incoming).await;
+    let produced = work.handlers.into_iter().filter_map(|each| each.produced);
+    for reply in (produced.flat_map(|produced| produced.parcels)).filter(Parcel::is_reply) {
+        if let Err(error) = courier::deliver(&endpoint.hosted.shared, reply).await {
+            tracing::warn!(message_id = &*incoming.id, %error, "a stored reply could not leave");
+        }
+    }
 }
 
 /// Sends what the handlers that succeeded have left, and says whether an outage stopped that.

@@ -16,20 +16,23 @@ use tokio::time::{Instant, Sleep};
 
 use super::journal::{Journal, Response};
 use super::machine::{Action, Call, Conditions, Hindrance, JobId, Machine};
+use super::queue::Queue;
 use super::runner::Runner;
 use super::vitals::Sample;
 use super::work::Work;
-use super::{Endpoint, LAST_WRITE, Signal, inspect};
+use super::{Endpoint, LAST_WRITE, Signal, commit, inspect};
 use crate::bus::clock::Reading;
 use crate::bus::health::Role;
 use crate::bus::term::Term;
 use crate::bus::troubles::Part;
 use crate::bus::{LeftBehind, lock};
-use crate::store::Status;
-use crate::transport::{Delivery, Receipt, Receiver};
+use crate::store::{Admission, Change, Status};
+use crate::transport::{Delivery, Receipt};
 
 /// How often the machine looks over all its jobs.
 const TICK: Duration = Duration::from_millis(200);
+/// How long a replica without a lease keeps its queue.
+const LONGEST_FENCED_HOLD: Duration = Duration::from_secs(2);
 /// After turns that could take this many deliveries, other tasks get the thread.
 const DELIVERIES_PER_POLL: usize = 384;
 /// After this many busy polls, the runtime's timers and sockets get the thread too. Giving way to
@@ -46,9 +49,8 @@ pub(super) struct Driver {
     machine: Machine<Box<Work>>,
     journal: Journal,
     runner: Runner,
-    /// `None` once another replica is to read the queue.
-    receiver: Option<Box<dyn Receiver>>,
-    /// Deliveries that come before the receiver's.
+    queue: Queue,
+    /// Deliveries that come before the queue's.
     orphans: VecDeque<Delivery>,
     /// Of every delivery of each job's message.
     receipts: HashMap<JobId, SmallVec<[Box<dyn Receipt>; 1]>>,
@@ -56,6 +58,8 @@ pub(super) struct Driver {
     awaiting_quiet: Vec<oneshot::Sender<u64>>,
     /// The replica's lease, while that is good.
     term: Option<Arc<Term>>,
+    /// When it last had one.
+    last_in_term: Instant,
     peers: usize,
     /// Whether its queue has delivered since its connection or its lease was last lost.
     is_served: bool,
@@ -68,7 +72,7 @@ pub(super) struct Driver {
 impl Driver {
     pub(super) fn new(
         endpoint: Arc<Endpoint>,
-        receiver: Box<dyn Receiver>,
+        queue: Queue,
         orphans: VecDeque<Delivery>,
         mailbox: mpsc::UnboundedReceiver<Signal>,
     ) -> Self {
@@ -82,12 +86,13 @@ impl Driver {
             journal: Journal::new(Arc::clone(hosted)),
             runner: Runner::new(Arc::clone(&endpoint)),
             endpoint,
-            receiver: Some(receiver),
+            queue,
             orphans,
             receipts: HashMap::default(),
             mailbox,
             awaiting_quiet: Vec::new(),
             term: None,
+            last_in_term: Instant::now(),
             peers: 0,
             is_served: false,
             timer: Box::pin(tokio::time::sleep_until(next_tick)),
@@ -202,7 +207,7 @@ impl Driver {
             awaiting_replies: hosted.awaiting_replies.load(Ordering::SeqCst),
             any_awaits_reply: shared.handlers_awaiting_replies.load(Ordering::SeqCst) > 0,
         });
-        if self.machine.yields_queue() && self.receiver.take().is_some() {
+        if self.machine.yields_queue() && self.queue.close() {
             self.next_tick = now.instant;
         }
     }
@@ -211,10 +216,8 @@ impl Driver {
         if !self.machine.has_room() {
             return None;
         }
-        (self.orphans.pop_front()).or_else(|| match self.receiver.as_mut()?.poll_next(context) {
-            Poll::Ready(delivery) => delivery.inspect(|_| self.is_served = true),
-            Poll::Pending => None,
-        })
+        (self.orphans.pop_front())
+            .or_else(|| self.queue.next(context).inspect(|_| self.is_served = true))
     }
 
     fn delivered(&mut self, mut delivery: Delivery, now: Reading) {
@@ -242,6 +245,9 @@ impl Driver {
                 self.machine.taken_back(id);
             }
         }
+        // Until they are dropped, their transport counts their bytes beside their redeliveries'.
+        (self.receipts.values_mut()).for_each(|all| all.retain(|receipt| !receipt.is_stale()));
+        self.give_way_while_fenced(now);
         self.machine.tick(now);
         let hindrance = self.machine.hindrance();
         self.note_vitals(hindrance, now);
@@ -260,6 +266,22 @@ impl Driver {
             format!("the endpoint `{}` takes no messages: {why}", hosted.name)
         });
         (hosted.shared.troubles).set(Part::Intake, &hosted.name, hindrance);
+    }
+
+    /// A broker would go on choosing a replica that has lost only its store, and so starts nothing.
+    fn give_way_while_fenced(&mut self, now: Reading) {
+        let hosted = &self.endpoint.hosted;
+        if self.term.is_some() {
+            self.last_in_term = now.instant;
+            if !self.machine.yields_queue() {
+                self.queue.reopen(hosted);
+            }
+        } else if hosted.shared.policy.fenced
+            && now.instant - self.last_in_term >= LONGEST_FENCED_HOLD
+            && hosted.shared.transport.abilities().receives_again
+        {
+            self.queue.close();
+        }
     }
 
     fn note_vitals(&mut self, hindrance: Option<Hindrance>, now: Reading) {
@@ -296,7 +318,12 @@ impl Driver {
             self.endpoint.meters.applied(changes, admissions);
         }
         match response {
-            Response::Applied(changes, admissions) => self.machine.applied(changes, admissions),
+            Response::Applied(changes, admissions) => {
+                if self.endpoint.hosted.shared.database.is_some() {
+                    self.answer_repeated_requests(&changes, &admissions, now);
+                }
+                self.machine.applied(changes, admissions);
+            }
             Response::Claimed(mut claims) => {
                 let records = mem::take(&mut claims.records).into_iter();
                 let gained =
@@ -304,6 +331,20 @@ impl Driver {
                 self.machine.claimed(&claims, gained.collect(), now);
             }
             Response::ClaimFailed => self.machine.claim_failed(),
+        }
+    }
+
+    /// They change no record, so the machine only acknowledges them.
+    fn answer_repeated_requests(&self, changes: &[Change], answers: &[Admission], now: Reading) {
+        let arrivals = changes.iter().filter_map(|change| match change {
+            Change::Admit(arrival) => Some(arrival),
+            _ => None,
+        });
+        for (arrival, answer) in arrivals.zip(answers) {
+            if arrival.is_request && *answer == Admission::Duplicate {
+                let work = inspect::repeated(&self.endpoint, arrival, now.wall);
+                tokio::spawn(commit::repeat_reply(Arc::clone(&self.endpoint), work));
+            }
         }
     }
 
@@ -364,7 +405,7 @@ impl Driver {
             waiting = waiting.max(pending.unwrap_or(0).saturating_sub(interrupted.len()));
         }
         self.note_vitals(None, shared.clocks());
-        let queued = self.receiver.map_or(0, |queue| queue.volatile_backlog());
+        let queued = self.queue.volatile_backlog();
         LeftBehind {
             endpoint: hosted.name.to_string(),
             interrupted,

@@ -60,6 +60,12 @@ pub(super) fn claimed(endpoint: &Endpoint, record: Claimed, now: SystemTime) -> 
     }
 }
 
+/// Gives the work that a copy of a recorded message would need.
+pub(super) fn repeated(endpoint: &Endpoint, copy: &Arrival, now: SystemTime) -> Box<Work> {
+    let (bytes, properties) = (copy.bytes.clone(), copy.properties.clone());
+    inspect(&endpoint.hosted, bytes, properties, None, now)
+}
+
 /// The id under which a delivery will be recorded, if it has one.
 pub(crate) fn message_id_of(
     hosted: &Hosted,

@@ -11,6 +11,7 @@ mod inspect;
 mod journal;
 mod machine;
 mod orphans;
+mod queue;
 mod runner;
 mod transaction;
 mod vitals;
@@ -30,8 +31,9 @@ use super::health::{EndpointReport, Role, Wait};
 use super::hosted::Hosted;
 use super::{Error, LeftBehind, lock};
 use crate::store::Outlook;
-use crate::transport::{Delivery, Intake};
+use crate::transport::Delivery;
 use driver::Driver;
+use queue::Queue;
 use vitals::Vitals;
 
 /// How long the store has for the last outcomes, once handlers are cut off.
@@ -92,18 +94,12 @@ impl Mailbox {
 pub(crate) struct Prepared(Driver, pub(crate) EndpointHandle);
 
 pub(crate) async fn prepare(hosted: Hosted, callees: Vec<Arc<Callee>>) -> Result<Prepared, Error> {
-    let (policy, settings) = (hosted.shared.policy, hosted.settings);
     // They came before all that is in the queue now.
-    let orphans = match policy.queue_is_volatile {
+    let orphans = match hosted.shared.policy.queue_is_volatile {
         true => orphans::recover(&hosted).await?,
         false => VecDeque::new(),
     };
-    let intake = Intake {
-        bytes: settings.prefetch_bytes,
-        store_has_custody: policy.fenced,
-        ..Intake::new(settings.prefetch)
-    };
-    let receiver = (hosted.shared.transport.receive_with(&hosted.name, intake)).await?;
+    let queue = Queue::open(&hosted).await?;
     let (signals, mailbox) = mpsc::unbounded_channel();
     let endpoint = Arc::new(Endpoint {
         vitals: Mutex::new(Vitals::new(Role::Active, hosted.shared.now())),
@@ -113,7 +109,7 @@ pub(crate) async fn prepare(hosted: Hosted, callees: Vec<Arc<Callee>>) -> Result
         callees,
         last_tick: Mutex::new(std::time::Instant::now()),
     });
-    let driver = Driver::new(Arc::clone(&endpoint), receiver, orphans, mailbox);
+    let driver = Driver::new(Arc::clone(&endpoint), queue, orphans, mailbox);
     let mailbox = Mailbox(signals);
     Ok(Prepared(driver, EndpointHandle { endpoint, mailbox }))
 }

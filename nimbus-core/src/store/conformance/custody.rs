@@ -196,6 +196,12 @@ pub async fn a_deposed_replica_changes_nothing(store: Probe) {
     );
     b.die().await;
     assert_eq!(a.claim_with(CENTURY, |_| {}).await.records[0].starts, 0);
+
+    // A run that ended killed nothing, even if it ended too late.
+    a.apply([start("a1")]).await;
+    b.apply([complete("a1")]).await;
+    let again = a.claim_with(CENTURY + LEASE + 1, |_| {}).await;
+    assert_eq!(again.records[0].starts, 0);
 }
 
 /// As after a claim whose answer was lost.
@@ -265,7 +271,9 @@ pub async fn a_claim_goes_across_lanes_before_it_goes_down_one(store: Probe) {
     let Some([a, b]) = store.replicas().await else {
         return;
     };
-    let all = ["a1", "a2", "a3", "b1", "b2", "c1", "d1", "e1", "f1"];
+    let all = [
+        "a1", "a2", "a3", "b1", "b2", "c1", "d1", "e1", "f1", "f2", "f3",
+    ];
     a.apply([all.map(admit), all.map(release)].concat()).await;
     let two_lanes = |claim: &mut Claim| (claim.limit, claim.lanes) = (3, 2);
     assert_eq!(ids(&b.claim_with(0, two_lanes).await), "a1 a2 b1");
@@ -275,6 +283,8 @@ pub async fn a_claim_goes_across_lanes_before_it_goes_down_one(store: Probe) {
         "c1 d1"
     );
     assert_eq!(ids(&b.claim_with(0, |claim| claim.bytes = 1).await), "e1");
+    let four = |claim: &mut Claim| claim.bytes = 4 * size;
+    assert_eq!(ids(&b.claim_with(0, four).await), "f1 f2");
 }
 
 /// A request that no replica has in hand is deferred, since its caller is still waiting.
@@ -338,6 +348,14 @@ pub async fn a_handoff_ends_once(store: Probe) {
         [Some(Some(_))]
     ));
     assert!(!a.end_handoff("c1", 0, None).await);
+
+    // The early failure of one job does not end the job that a resubmit starts.
+    a.apply([admit("e1")]).await;
+    assert!(a.end_handoff("e1", 0, Some("early")).await);
+    a.apply([block("e1")]).await;
+    assert!(store.resubmit("e1").await && a.claim(0).await == "e1");
+    a.apply([hand_off("e1", 2)]).await;
+    assert!(a.end_handoff("e1", 0, None).await);
 }
 
 /// A store may take several claims over it, and gives out none of the session until then.

@@ -21,12 +21,15 @@ pub struct Candidate<Id> {
 }
 
 /// Those that a claim takes, in order of arrival. Breadth comes before depth, so that a few long
-/// lanes do not use up the claim.
+/// lanes do not use up the claim, and records that must wait for their turn leave half its bytes.
 pub fn choose<Id: Ord>(mut candidates: Vec<Candidate<Id>>, claim: &Claim) -> Vec<Id> {
     candidates.sort_unstable();
     let mut bytes = 0;
     let fitting = candidates.iter().take(claim.limit).take_while(|each| {
-        let has_room = bytes < claim.bytes;
+        let has_room = match each.rank {
+            0 => bytes < claim.bytes,
+            _ => bytes + each.bytes <= claim.bytes / 2,
+        };
         bytes += each.bytes;
         has_room
     });

@@ -90,7 +90,7 @@ impl Ledger {
                 return Effect::Answer(self.admit(arrival, owner, last_sequence));
             }
             _ if owner.is_some_and(is_fenced_off) => {
-                if let Change::Release { .. } = change {
+                if let Change::Release { .. } | Change::Wait(_) | Change::Finish(_) = change {
                     self.update_open(id, |state| state.starts = state.starts.saturating_sub(1));
                 }
             }
@@ -206,6 +206,8 @@ impl Ledger {
         state.end_lease();
         state.clear_suspicion();
         state.kept.notes = None;
+        // After a resubmit the job runs anew, unless it has succeeded.
+        state.kept.early_end.take_if(|end| end.error.is_some());
         state.kept.is_request &= outcome.status != Status::Completed;
         state.updated_at = outcome.at;
         state.reason = (outcome.reason.clone()).filter(|_| outcome.status != Status::Completed);

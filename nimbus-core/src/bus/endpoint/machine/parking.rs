@@ -77,7 +77,9 @@ impl<W: AsRef<Arrival>> Machine<W> {
 
     /// Whether another replica is to read the queue from now on.
     pub(crate) fn yields_queue(&self) -> bool {
-        self.policy.fenced && self.conditions.is_stopping && self.conditions.peers > 0
+        // A queue in memory may be this process's alone.
+        let is_shared = self.policy.fenced && !self.policy.queue_is_volatile;
+        is_shared && self.conditions.is_stopping && self.conditions.peers > 0
     }
 
     /// Tells the store that this process lets go of its unfinished jobs, and was not killed by
