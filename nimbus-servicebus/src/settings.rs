@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use nimbus_core::__tooling::text::decode_text;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -85,6 +86,9 @@ impl Options {
         };
         let mut roots = Vec::new();
         for pem in &self.authorities {
+            // Windows saves PEM with a byte order mark, or as UTF-16.
+            let text = decode_text(pem);
+            let pem = text.as_ref().map_or(&pem[..], |text| text.as_bytes());
             match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
                 Ok(found) if !found.is_empty() => roots.extend(found),
                 _ => {

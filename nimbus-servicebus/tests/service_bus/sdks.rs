@@ -51,7 +51,9 @@ impl Secure {
     }
 
     fn broker(&self) -> nimbus_servicebus::ServiceBus {
-        at(&self.connection_string).ca_certificate(std::fs::read(&self.certificate).unwrap())
+        // As an editor on Windows would save it.
+        let pem = std::fs::read_to_string(&self.certificate).unwrap();
+        at(&self.connection_string).ca_certificate(format!("\u{feff}{pem}"))
     }
 
     /// What was put at a path: each element in order, with its namespace, type and text.
