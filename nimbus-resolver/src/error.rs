@@ -1,9 +1,11 @@
 //! Why a store could not be opened.
 
+use std::fmt;
+
 use nimbus_core::BoxError;
 
 /// Why a store could not be opened. No text holds a password.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum ConnectError {
     /// The URL is not one that this build can use.
@@ -54,4 +56,11 @@ pub enum ConnectError {
         /// The latest version that this program knows.
         supported: i64,
     },
+}
+
+/// As `Display`, since this is what a failing `main` prints.
+impl fmt::Debug for ConnectError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
 }

@@ -10,6 +10,7 @@ mod message;
 mod probe;
 pub(crate) mod stored;
 
+use std::fmt;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -111,7 +112,7 @@ pub enum Health {
 }
 
 /// Why a transport could not do something. No text holds a password.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum TransportError {
     /// No queue took a command.
@@ -130,4 +131,11 @@ pub enum TransportError {
     /// The transport was closed.
     #[error("the transport is closed")]
     Closed,
+}
+
+/// As `Display`, since this is what a failing `main` prints.
+impl fmt::Debug for TransportError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
 }

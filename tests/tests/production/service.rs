@@ -119,11 +119,11 @@ fn the_manual_shows_this_program() {
 fn a_variable_that_is_missing_or_blank_is_named() {
     let run = Run::of(program().env("NIMBUS_BROKER", " \n"));
     run.exits(1)
-        .says("NIMBUS_BROKER is not set. Set it to amqp");
+        .says("Error: NIMBUS_BROKER is not set. Set it to amqp");
     // Nothing connects before both are known.
     let run = Run::of(program().env("NIMBUS_BROKER", "amqp://broker.invalid"));
     run.exits(1)
-        .says("NIMBUS_STORE is not set. Set it to sqlite");
+        .says("Error: the store's URL is unknown: NIMBUS_STORE is not set. Set it to sqlite");
 }
 
 #[tokio::test]
