@@ -1,6 +1,6 @@
 //! The billing service: it charges cards, sends invoices and refunds.
 
-use nimbus_core::{BusBuilder, ConsumeContext, Result, consumes, endpoint};
+use nimbus_core::{BusBuilder, ConsumeContext, Permanent, Result, consumes, endpoint};
 use nimbus_sqlx::Tx;
 use shop_contracts::{ChargePayment, PaymentCharged, RefundPayment, SendInvoice, SetCardLimit};
 use sqlx::{Sqlite, SqlitePool, query, query_scalar};
@@ -37,7 +37,7 @@ async fn charge(payment: ChargePayment, mut tx: Tx<Sqlite>, ctx: ConsumeContext)
         .await?;
     if amount_cents > limit.unwrap_or(DEFAULT_LIMIT_CENTS) {
         // Trying again would not help, so the failure is final and the order's session is blocked.
-        return Err(ctx.permanent(format!("{customer}'s card was declined").into()));
+        return Err(Permanent::new(format!("{customer}'s card was declined")).into());
     }
     query("INSERT INTO ledger VALUES ($1, $2)")
         .bind(&order_id)

@@ -9,7 +9,7 @@ mod orders;
 use std::time::Duration;
 
 use nimbus_core::{
-    BusBuilder, ConsumeContext, Fault, Result, SendOptions, State, consumes, endpoint,
+    BusBuilder, ConsumeContext, Fault, Permanent, Result, SendOptions, State, consumes, endpoint,
 };
 use nimbus_sqlx::Tx;
 use shop_contracts::OrderStatus::{Cancelled, OnHold, Paid, Placed, Shipped};
@@ -65,7 +65,7 @@ async fn place(
                 .checked_mul(line.quantity.into())?
                 .checked_add(total)
         })
-        .ok_or_else(|| ctx.permanent("the order's total is too large"))?;
+        .ok_or_else(|| Permanent::new("the order's total is too large"))?;
     let timeout_id = orders::insert(&mut tx, &order_id).await?;
 
     ctx.publish(OrderPlaced {
@@ -134,13 +134,9 @@ async fn count_change(change: OrderChanged, mut tx: Tx<Sqlite>) -> Result<()> {
 
 /// It only reads, so it needs no transaction.
 #[consumes(TrackOrder)]
-async fn track(
-    query: TrackOrder,
-    database: State<SqlitePool>,
-    ctx: ConsumeContext,
-) -> Result<OrderProgress> {
+async fn track(query: TrackOrder, database: State<SqlitePool>) -> Result<OrderProgress> {
     let progress = orders::progress(&mut *database.acquire().await?, &query.order_id).await?;
-    progress.ok_or_else(|| ctx.permanent(format!("there is no order {}", query.order_id).into()))
+    progress.ok_or_else(|| Permanent::new(format!("there is no order {}", query.order_id)).into())
 }
 
 #[cfg(test)]
