@@ -35,8 +35,8 @@ pub trait Driver: sqlx::Database {
     /// Inserts the mark `$1`, `$2` without waiting. Gives a row with 1 if it did, with 0 if another
     /// transaction has the mark, and none if the mark was committed.
     const INSERT_MARK: &str;
-    /// Before a statement in the same script: makes it wait for its like. It may give the row 0.
-    const ONE_AT_A_TIME: &str;
+    /// Starts the script that leases entries, and makes it wait for its like. It may give the row 0.
+    const BEGIN_LEASE: &str;
 
     fn fetch<'a>(
         connection: &'a mut Self::Connection,
@@ -124,8 +124,10 @@ impl Driver for sqlx::Postgres {
         )
         SELECT (SELECT count(*) FROM inserted) FROM turn
         WHERE NOT is_ours OR EXISTS (SELECT FROM inserted)";
-    const ONE_AT_A_TIME: &str = "
+    // A lease that a crash loses costs only copies, so no message waits for it to reach the disk.
+    const BEGIN_LEASE: &str = "
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        SET LOCAL synchronous_commit = off;
         SELECT 0::bigint FROM pg_advisory_xact_lock(1852403042, 2);";
 
     methods!();
@@ -147,7 +149,7 @@ impl Driver for sqlx::Sqlite {
     const BEGIN_MIGRATION: &str = "BEGIN IMMEDIATE";
     const INSERT_MARK: &str = "
         INSERT INTO nimbus_inbox (endpoint, mark) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1";
-    const ONE_AT_A_TIME: &str = "";
+    const BEGIN_LEASE: &str = "";
 
     methods!();
 }

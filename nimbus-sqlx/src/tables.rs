@@ -71,10 +71,13 @@ impl<DB: Database> Tables for Outbox<DB> {
             let sql = format!(
                 "{} UPDATE nimbus_outbox SET not_before = {{now}} + {}
                  WHERE id IN (SELECT id {FREE} ORDER BY id LIMIT {most}) RETURNING id",
-                DB::ONE_AT_A_TIME,
+                DB::BEGIN_LEASE,
                 millis(lease),
             );
-            let rows = self.script(&sql).await?;
+            // On one connection, since the pool tests it each time that it lends or takes it back.
+            let mut connection = self.pool.acquire().await?;
+            let mut session = Session::<DB>(&mut connection);
+            let rows = session.script(&sql).await?;
             let ids = (rows.iter().map(|row| row.int(0))).collect::<sqlx::Result<Vec<_>>>()?;
             if ids.is_empty() {
                 return Ok(Vec::new());
@@ -91,7 +94,7 @@ impl<DB: Database> Tables for Outbox<DB> {
                     failures: row.int(3)?.try_into().unwrap_or(u32::MAX),
                 })
             };
-            self.script(&sql).await?.into_iter().map(leased).collect()
+            session.script(&sql).await?.into_iter().map(leased).collect()
         })
     }
 
