@@ -19,6 +19,8 @@ const GROUPS: &[&str] = &[
     "rabbitmq",
     "audit",
     "requests",
+    "tx-handler",
+    "outbox",
     "replicas",
     "ceiling",
     "idle",
@@ -51,6 +53,11 @@ async fn main() -> ExitCode {
             "validation" | "resolver" | "expansion" => run(sibling(group)),
             "replicas" | "ceiling" | "idle" | "waiting" => {
                 let mut program = sibling("production");
+                program.arg(group);
+                run(program);
+            }
+            "tx-handler" | "outbox" => {
+                let mut program = sibling("transactions");
                 program.arg(group);
                 run(program);
             }
