@@ -1,8 +1,12 @@
 //! Fills each store, and times what an operator waits for. It fails if a page takes 200 ms.
 //!
-//! Its arguments are `[MESSAGES] [memory] [sqlite] [postgres]`.
+//! Its arguments are `[MESSAGES] [memory] [sqlite] [postgres]`. Where `NIMBUS_NB` names an `nb`,
+//! it also times the pages of that console over HTTP.
 
-use std::process::ExitCode;
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Write, read_to_string};
+use std::net::TcpStream;
+use std::process::{Command, ExitCode, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -121,8 +125,59 @@ async fn measure(name: &str, url: &str, size: u64) -> Duration {
         slowest = slowest.max(time(filters, page).await);
     }
     store.close().await;
+    if let Some(nb) = std::env::var_os("NIMBUS_NB") {
+        slowest = slowest.max(console(&nb, url).await);
+    }
     slowest
 }
+
+/// Its "rows" are KiB of HTML.
+async fn console(nb: &OsStr, url: &str) -> Duration {
+    let mut command = Command::new(nb);
+    command.args(["console", "--port", "0", "--store", url]);
+    command.env_remove("NIMBUS_CONSOLE_TOKEN");
+    let mut console = command.stdout(Stdio::piped()).spawn().expect("NIMBUS_NB");
+    let mut lines = BufReader::new(console.stdout.take().unwrap()).lines();
+    let greeting = lines.next().unwrap().unwrap();
+    let address = greeting.split('/').nth(2).unwrap();
+    let mut slowest = Duration::ZERO;
+    for path in CONSOLE_PAGES {
+        let page = async || {
+            let mut stream = TcpStream::connect(address).unwrap();
+            let request = format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n");
+            stream.write_all(request.as_bytes()).unwrap();
+            let answer = read_to_string(stream).unwrap();
+            // Find tries every kind of search before it answers 404.
+            let status = if path.starts_with("/find") { 404 } else { 200 };
+            assert!(answer.starts_with(&format!("HTTP/1.0 {status}")), "{path}");
+            answer.len() / 1024
+        };
+        slowest = slowest.max(time(path, page).await);
+    }
+    console.kill().and_then(|()| console.wait()).unwrap();
+    slowest
+}
+
+/// Message 251 blocks the stuck session.
+const CONSOLE_PAGES: &[&str] = &[
+    "/",
+    "/failures",
+    "/sessions",
+    "/messages",
+    "/messages?session=stuck",
+    "/messages?error=nowhere",
+    "/messages/1",
+    "/messages/251",
+    "/messages/251/edit",
+    "/messages/501",
+    "/waiting",
+    "/services",
+    "/catalog",
+    "/find?q=nowhere",
+    "/confirm?action=skip&all=yes&error=declined",
+    "/metrics",
+    "/health",
+];
 
 /// Many are common filters that together match little or nothing.
 const PAGES: &[&str] = &[
