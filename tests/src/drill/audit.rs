@@ -64,7 +64,12 @@ impl Audit {
         let (mut handled, mut progressed) = (0, Instant::now());
         loop {
             self.catch_up(journal);
-            assert!(self.violations.is_empty(), "{}", self.violations.join("\n"));
+            assert!(
+                self.violations.is_empty(),
+                "{}\nafter:\n{}",
+                self.violations.join("\n"),
+                journal.incidents()
+            );
             if self.handled(stream) > handled {
                 (handled, progressed) = (self.handled(stream), Instant::now());
             }

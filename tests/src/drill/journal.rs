@@ -97,6 +97,16 @@ impl Journal {
         }
     }
 
+    /// The faults and changes of health, each with its line's number.
+    pub fn incidents(&self) -> String {
+        let entries = self.entries();
+        let numbered = (1..).zip(entries.iter());
+        let incidents = numbered
+            .filter(|(_, entry)| !matches!(entry.event, Event::Started(_) | Event::Succeeded(_)))
+            .map(|(line, Entry { process, event })| format!("line {line}: {process} {event:?}\n"));
+        incidents.collect()
+    }
+
     /// The last entries, a line each.
     pub fn tail(&self) -> String {
         let entries = self.entries();

@@ -226,7 +226,8 @@ pub async fn run(broker: Broker, handlers: Handlers, mut faults: Vec<Fault>) {
     let mut settings = Settings {
         quorum: broker.has_quorum_queues(),
         store: Some(store_url.clone()),
-        failover_after: Some(LEASE),
+        // Three nodes can starve a replica for longer than a short lease.
+        failover_after: (broker.nodes().len() <= 1).then_some(LEASE),
         ..journal.settings()
     };
     let (books, command, owner) = if handlers == Handlers::Plain {
