@@ -58,7 +58,7 @@ async fn fill(cluster: &Cluster, url: &str) {
 
     let store = nimbus_resolver::connect(url).await.expect("store");
     let (now, body) = (SystemTime::now(), plain_bytes(0));
-    let owner = Owner::new("gone".into(), now);
+    let owner = Owner::new("gone", now);
     for first in (0..WAITING).step_by(5_000) {
         let changes = (first..first + 5_000).flat_map(|number| {
             let id = format!("waiting-{number}");
