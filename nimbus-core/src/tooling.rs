@@ -8,6 +8,8 @@ pub use crate::contract::with_bases;
 pub use crate::sync::lock;
 #[cfg(feature = "bus")]
 pub use crate::transport::backoff::Backoff;
+#[cfg(feature = "bus")]
+pub use crate::transport::probe::StoreProbe;
 pub use crate::wire::schema::schema_of;
 
 pub mod build {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use nimbus_core::__tooling::StoreProbe;
 use nimbus_core::topology::Topology;
-use nimbus_core::transport::{Health, StoreProbe, TransportError};
+use nimbus_core::transport::{Health, TransportError};
 use tokio::sync::watch;
 use tokio::time::Instant;
 

@@ -4,12 +4,13 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use nimbus_core::__tooling::StoreProbe;
 use nimbus_core::__tooling::environment;
 use nimbus_core::BoxFuture;
 use nimbus_core::catalog::Catalog;
 use nimbus_core::topology::Topology;
 use nimbus_core::transport::{
-    Abilities, Health, Intake, Outgoing, Receiver, StoreProbe, Transport, TransportError,
+    Abilities, Health, Intake, Outgoing, Receiver, Transport, TransportError,
 };
 
 use crate::consume::{Consumers, Source};

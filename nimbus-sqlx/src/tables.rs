@@ -56,12 +56,12 @@ impl<DB: Database> Tables for Outbox<DB> {
             );
             let mut connection = self.pool.acquire().await?;
             let row = Session::<DB>(&mut connection).one(&sql, &[]).await?;
-            Ok(Backlog {
-                is_due: row.int(0)? > 0,
-                lag: Duration::from_millis(row.int(3)?.try_into().unwrap_or_default()),
-                held: row.int(1)?.try_into()?,
-                reason: row.maybe_text(2)?,
-            })
+            let mut backlog = Backlog::default();
+            backlog.is_due = row.int(0)? > 0;
+            backlog.lag = Duration::from_millis(row.int(3)?.try_into().unwrap_or_default());
+            backlog.held = row.int(1)?.try_into()?;
+            backlog.reason = row.maybe_text(2)?;
+            Ok(backlog)
         })
     }
 
@@ -87,14 +87,16 @@ impl<DB: Database> Tables for Outbox<DB> {
                 among(&ids)
             );
             let leased = |row: Row<DB>| {
-                Ok(Leased {
-                    id: row.int(0)?,
-                    lane: row.text(1)?,
-                    content: row.text(2)?,
-                    failures: row.int(3)?.try_into().unwrap_or(u32::MAX),
-                })
+                let mut leased = Leased::new(row.int(0)?, row.text(1)?, row.text(2)?);
+                leased.failures = row.int(3)?.try_into().unwrap_or(u32::MAX);
+                Ok(leased)
             };
-            session.script(&sql).await?.into_iter().map(leased).collect()
+            session
+                .script(&sql)
+                .await?
+                .into_iter()
+                .map(leased)
+                .collect()
         })
     }
 

@@ -37,7 +37,7 @@ impl<DB: Database> outbox::Outbox for Outbox<DB> {
             let found = match insert(Session::<DB>(&mut transaction), mark).await? {
                 Begun::Fresh(()) => return Ok(Begun::Fresh(transaction)),
                 Begun::Handled(handled) => Begun::Handled(handled),
-                Begun::Busy => Begun::Busy,
+                _ => Begun::Busy,
             };
             transaction.rollback().await?;
             Ok(found)
@@ -102,10 +102,9 @@ async fn insert<DB: Database>(mut session: Session<'_, DB>, mark: &Mark) -> Resu
     if row.int(2)? == 0 {
         return Ok(Begun::Fresh(()));
     }
-    Ok(Begun::Handled(Handled {
-        unsent: row.maybe_text(0)?,
-        answer: row.maybe_text(1)?,
-    }))
+    let mut handled = Handled::default();
+    (handled.unsent, handled.answer) = (row.maybe_text(0)?, row.maybe_text(1)?);
+    Ok(Begun::Handled(handled))
 }
 
 fn commit_error(error: sqlx::Error) -> CommitError {

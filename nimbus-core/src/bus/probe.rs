@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::BoxFuture;
 use crate::store::{Query, Status, Store, StoreError};
-use crate::transport::StoreProbe;
+use crate::transport::probe::StoreProbe;
 
 const PAUSE: Duration = Duration::from_millis(100);
 /// The statuses are read one after another, and a record may go either way between them.

@@ -94,6 +94,7 @@ pub trait Enlisted: Send {
 
 /// How many handlers may have a transaction at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Capacity {
     /// This many, which leave a connection for everything else.
     Pool(usize),
@@ -103,6 +104,7 @@ pub enum Capacity {
 
 /// What [`Outbox::begin`] found.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Begun<T> {
     /// The mark is new, and is now in this transaction.
     Fresh(T),
@@ -114,6 +116,7 @@ pub enum Begun<T> {
 
 /// Why [`Outbox::commit`] failed.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum CommitError {
     /// The database answered that it has not committed.
     #[error("{0}")]

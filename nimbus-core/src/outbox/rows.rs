@@ -13,6 +13,7 @@ pub struct Mark {
 
 /// What the inbox keeps with a [`Mark`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Handled {
     /// What the handler sent, until that is known to have left.
     pub unsent: Option<String>,
@@ -34,6 +35,7 @@ pub struct Entry {
 
 /// An entry that one relay has taken.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Leased {
     /// Greater than that of every entry that was added before it.
     pub id: i64,
@@ -43,6 +45,18 @@ pub struct Leased {
     pub content: String,
     /// How often it has been [held](Settlement::Held).
     pub failures: u32,
+}
+
+impl Leased {
+    /// One that has never been held.
+    pub fn new(id: i64, lane: String, content: String) -> Self {
+        Self {
+            id,
+            lane,
+            content,
+            failures: 0,
+        }
+    }
 }
 
 /// What becomes of a [`Leased`] entry.
@@ -63,6 +77,7 @@ pub enum Settlement {
 
 /// What waits in the outbox.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Backlog {
     /// Whether [`take`](super::Tables::take) would give anything.
     pub is_due: bool,

@@ -7,7 +7,7 @@ pub mod conformance;
 mod intake;
 mod memory;
 mod message;
-mod probe;
+pub(crate) mod probe;
 pub(crate) mod stored;
 
 use std::fmt;
@@ -18,11 +18,10 @@ pub use abilities::Abilities;
 pub use intake::Intake;
 pub use memory::InMemory;
 pub use message::{Delivery, Destination, Outgoing, Properties, Receipt};
-#[doc(hidden)]
-pub use probe::StoreProbe;
 
 use crate::topology::Topology;
 use crate::{BoxError, BoxFuture};
+use probe::StoreProbe;
 
 /// Carries envelopes between endpoints, at least once and in order per queue.
 ///

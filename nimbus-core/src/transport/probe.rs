@@ -4,7 +4,6 @@ use crate::BoxFuture;
 
 /// The bus's store, as far as the move of a command needs it: an empty queue does not show that an
 /// endpoint has finished, since messages also wait in the store.
-#[doc(hidden)]
 pub trait StoreProbe: Send + Sync + 'static {
     /// Resolves once no message of these types that the endpoint has by now is unfinished, or
     /// blocks its session.
