@@ -30,20 +30,21 @@ macro_rules! contracts {
                 topic: NAME,
                 rust_type: NAME,
                 site: SITE,
-                shape: Shape::of::<Body>(),
+                bodies: Bodies::of::<Body>(),
                 bases: &[],
                 fault_of: None,
                 session_key: None,
                 docs: &[],
                 allow: &[],
             };
-            inventory::submit!(Handler {
+            register_handler!(handle, {
                 function: NAME,
                 endpoint: None,
                 consumes: &[|| &CONTRACT],
                 produces: &[],
                 draining: false,
                 site: SITE,
+            } {
                 states: &[],
                 run: handle,
             });
