@@ -29,7 +29,11 @@ macro_rules! services {
         pub mod $service {
             use super::*;
 
-            order!(#[command] Order, #[session_key]);
+            // Named after the endpoint, so that each has a URN of its own.
+            mod message {
+                super::order!(#[super::command] $endpoint, #[session_key]);
+            }
+            pub use message::$endpoint as Order;
 
             #[endpoint]
             pub struct $endpoint;
