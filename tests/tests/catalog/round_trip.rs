@@ -80,6 +80,21 @@ fn what_fails_for_some_values_is_advice_that_can_be_allowed() {
 }
 
 #[test]
+fn a_flaw_is_found_below_plain_structs_too() {
+    #[payload]
+    struct Parcel {
+        labels: Vec<LeftOut>,
+    }
+    #[payload]
+    struct Shipment {
+        parcel: Parcel,
+    }
+    let system = handled(&paid::<Shipment>());
+    assert_eq!(ids(&system, Advice), ["lossy-contract"]);
+    assert_says(&system, "tags` is required");
+}
+
+#[test]
 fn a_reply_is_checked_too() {
     let reply = ReplyEntry::new("Shop", "Receipt", schema_of::<LeftOut>());
     let charge = crate::command("ChargeCard").with_reply(reply);

@@ -15,11 +15,19 @@ pub(super) fn defects_of(schema: &Schema) -> Vec<Defect> {
     defects(&Shape::of(schema))
 }
 
-/// The usual case, told without building a normal form: a struct that nests no other type, and
-/// always writes every field that it reads.
+/// The usual case, told without building a normal form, which takes ten times as long: the body and
+/// all the types that it nests are plain structs.
 fn is_plain(Schema { written, read }: &Schema) -> bool {
+    let mut nested = read["$defs"].as_object().into_iter().flatten();
+    is_plain_struct(written, read)
+        && nested.all(|(name, read)| is_plain_struct(&written["$defs"][name], read))
+}
+
+/// Whether it always writes every field that it reads, and as the same type.
+fn is_plain_struct(written: &Value, read: &Value) -> bool {
     let is_struct = |schema: &Value| {
-        (schema.as_object()).is_some_and(|all| all.keys().all(|key| STRUCT.contains(&key.as_str())))
+        let is_known = |key: &String| key == "$defs" || STRUCT.contains(&key.as_str());
+        (schema.as_object()).is_some_and(|all| all.keys().all(is_known))
     };
     let (Some(fields), Some(always)) = (
         read["properties"].as_object(),
@@ -27,15 +35,23 @@ fn is_plain(Schema { written, read }: &Schema) -> bool {
     ) else {
         return false;
     };
+    let their_fields = &written["properties"];
     let is_plain_field = |(name, field): (&String, &Value)| {
         always.iter().any(|each| each == name)
-            && field.get("$comment").is_none()
-            && field
-                .get("type")
-                .is_some_and(|ty| *ty == written["properties"][name]["type"])
-            && field["format"] == written["properties"][name]["format"]
+            && *field == their_fields[name]
+            && is_plain_type(field)
     };
     is_struct(written) && is_struct(read) && fields.iter().all(is_plain_field)
+}
+
+/// A scalar, a named type, or a list of such.
+fn is_plain_type(schema: &Value) -> bool {
+    let is_plain = |(key, value): (&String, &Value)| match key.as_str() {
+        "type" | "format" | "minimum" | "maximum" | "description" | "default" | "$ref" => true,
+        "items" => is_plain_type(value),
+        _ => false,
+    };
+    (schema.as_object()).is_some_and(|all| all.iter().all(is_plain))
 }
 
 /// The lines that say what is wrong, and those that say what to do.
