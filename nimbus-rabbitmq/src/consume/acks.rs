@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use lapin::Channel;
+use lapin::message::Delivery;
 use lapin::options::BasicAckOptions;
 use nimbus_core::BoxFuture;
 use nimbus_core::transport::Receipt;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use super::budget::Share;
 use super::tally::Tally;
@@ -59,6 +60,8 @@ pub(super) struct Acks {
     batch_done: Notify,
     retired: AtomicBool,
     receiver_dropped: Arc<AtomicBool>,
+    /// Each receipt of a delivery without a `message_id` holds a receiver.
+    nameless: watch::Sender<()>,
 }
 
 impl Acks {
@@ -77,28 +80,39 @@ impl Acks {
             batch_done: Notify::new(),
             retired: AtomicBool::new(false),
             receiver_dropped: Arc::clone(receiver_dropped),
+            nameless: watch::Sender::default(),
         })
     }
 
-    /// Tags must be given in the order of their delivery.
+    /// Deliveries must be given in the order in which they came.
     pub(super) fn receipt(
         self: &Arc<Self>,
-        tag: u64,
+        delivery: &Delivery,
         share: Share,
         tally: Option<Tally>,
     ) -> Box<dyn Receipt> {
+        let (tag, id) = (delivery.delivery_tag, delivery.properties.message_id());
+        // As for the bus, a blank or all-zero id is none.
+        let is_nameless =
+            (id.as_ref()).is_none_or(|id| id.as_str().trim_matches(['0', '-', ' ']).is_empty());
         lock(&self.ledger).running.insert(tag);
         Box::new(Ticket {
             acks: Arc::clone(self),
             tag,
             tally,
             _share: share,
+            _nameless: is_nameless.then(|| self.nameless.subscribe()),
         })
     }
 
     /// Whether no receipt can still be used.
     pub(super) fn is_settled(&self) -> bool {
         self.is_stale() || lock(&self.ledger).running.is_empty()
+    }
+
+    /// Waits until every delivery that is out has a `message_id`.
+    pub(super) async fn none_is_nameless(&self) {
+        self.nameless.closed().await;
     }
 
     /// Whether every delivery before this one is acknowledged.
@@ -144,6 +158,7 @@ struct Ticket {
     tag: u64,
     tally: Option<Tally>,
     _share: Share,
+    _nameless: Option<watch::Receiver<()>>,
 }
 
 impl Receipt for Ticket {

@@ -285,7 +285,7 @@ impl Reading<'_> {
 
         if self.keyed {
             drop(arrivals);
-            self.let_running_finish().await;
+            self.until_copies_are_harmless(&open[open.len() - 1]).await;
         } else {
             let newest = &open[open.len() - 1];
             let last = newest.cancel().await?;
@@ -299,18 +299,21 @@ impl Reading<'_> {
     }
 
     /// Closing a channel hands its deliveries to a standby, which only a store with custody
-    /// keeps from running them at the same time.
-    async fn let_running_finish(&self) {
+    /// keeps from running them at the same time, and only by their ids.
+    async fn until_copies_are_harmless(&self, closing: &Subscription) {
         let Reader {
             shared,
             source,
             budget,
             ..
         } = self.reader;
-        if !source.intake.store_has_custody
-            && tokio::time::timeout(LONGEST_PAUSE, budget.is_unused())
-                .await
-                .is_err()
+        if source.intake.store_has_custody {
+            // The bus acknowledges a message without an id as soon as it is stored. One that takes
+            // longer has an id in its envelope, or has not been taken yet.
+            let _ = tokio::time::timeout(LONGEST_PAUSE, closing.acks.none_is_nameless()).await;
+        } else if tokio::time::timeout(LONGEST_PAUSE, budget.is_unused())
+            .await
+            .is_err()
         {
             let queue = &source.queue;
             let why = format!(
@@ -357,14 +360,14 @@ impl Reading<'_> {
         } = self.reader;
         let (acks, tag) = (&from.acks, received.delivery_tag);
         if let Some(fence) = Fence::of(&received) {
-            let receipt = acks.receipt(tag, share, None);
+            let receipt = acks.receipt(&received, share, None);
             self.moves.answer(fence, (acks, tag), receipt, publisher);
             return Ok(());
         }
         if !acks.is_stale()
             && rescue((shared, publisher), (&source.queue, self.keyed), &received).await
         {
-            acks.receipt(tag, share, None).acknowledge();
+            acks.receipt(&received, share, None).acknowledge();
             return Ok(());
         }
         (self.moves.await_turn(received.exchange.as_str(), acks)).await?;
@@ -375,7 +378,7 @@ impl Reading<'_> {
             _ => None,
         };
         let deaths = tally.as_ref().map_or(0, |tally| tally.deaths);
-        let receipt = acks.receipt(tag, share, tally);
+        let receipt = acks.receipt(&received, share, tally);
         let properties = properties::read(&received.properties);
         let mut delivery = Delivery::new(received.data.into(), properties, receipt);
         delivery.interruptions = deaths.saturating_add(received.redelivered.into());

@@ -207,7 +207,7 @@ impl Driver {
             awaiting_replies: hosted.awaiting_replies.load(Ordering::SeqCst),
             any_awaits_reply: shared.handlers_awaiting_replies.load(Ordering::SeqCst) > 0,
         });
-        if self.machine.yields_queue() && self.queue.close() {
+        if self.machine.may_close_queue() && self.queue.close() {
             self.next_tick = now.instant;
         }
     }

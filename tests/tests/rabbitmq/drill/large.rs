@@ -50,7 +50,8 @@ async fn work_through_a_backlog(mut site: Site) {
         peak / MB
     ));
     assert!(peak < most, "{peak} bytes");
-    assert_eq!(site.journal.started().len(), 200);
+    let runs = site.journal.started().len();
+    assert_eq!(runs, 200, "{}", site.journal.incidents());
 }
 
 #[tokio::test]

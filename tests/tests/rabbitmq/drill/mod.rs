@@ -10,6 +10,7 @@ mod everything;
 mod failover;
 pub mod faults;
 mod large;
+mod nameless;
 mod parked;
 mod requests;
 mod sharing;

@@ -69,6 +69,8 @@ pub(super) struct Job<W> {
     pub(super) session: Option<Arc<str>>,
     pub(super) is_in_lane: bool,
     pub(super) is_request: bool,
+    /// See [`Provenance::is_nameless`](super::Provenance::is_nameless).
+    pub(super) is_nameless: bool,
     pub(super) bytes: usize,
     pub(super) stage: Stage,
     pub(super) order: Order,
@@ -96,6 +98,7 @@ impl<W: AsRef<Arrival>> Job<W> {
             session: arrival.session.clone(),
             is_in_lane: false,
             is_request: arrival.is_request,
+            is_nameless: false,
             bytes: arrival.bytes.len(),
             stage: Stage::Admitting,
             order: Order::Handle,

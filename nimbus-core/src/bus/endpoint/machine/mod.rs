@@ -169,6 +169,7 @@ impl<W: AsRef<Arrival>> Machine<W> {
             return twin;
         }
         let mut job = Job::new(work, now.instant);
+        job.is_nameless = provenance.is_nameless;
         if provenance.is_nameless && self.policy.fenced && !self.policy.queue_is_volatile {
             job.due = Some(now.wall + TIME_TO_ACKNOWLEDGE);
         } else if provenance.is_nameless || self.policy.store_is_volatile {

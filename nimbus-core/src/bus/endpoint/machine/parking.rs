@@ -82,6 +82,13 @@ impl<W: AsRef<Arrival>> Machine<W> {
         is_shared && self.conditions.is_stopping && self.conditions.peers > 0
     }
 
+    /// Whether it yields its queue, and all that the queue then delivers again can be known for a copy.
+    pub(crate) fn may_close_queue(&self) -> bool {
+        let is_being_stored = |job: &Job<W>| matches!(job.stage, Stage::Admitting | Stage::Leaving);
+        self.yields_queue()
+            && !(self.jobs.values()).any(|job| job.is_nameless && is_being_stored(job))
+    }
+
     /// Tells the store that this process lets go of its unfinished jobs, and was not killed by
     /// them. Nothing runs any more, and the answer is not waited for.
     pub(crate) fn let_go(&mut self) {

@@ -210,7 +210,7 @@ impl Replica {
 
     fn receive(&mut self, world: &mut World) {
         let has_noticed = (self.notices_at.take_if(|at| *at <= world.now.instant)).is_some();
-        if (has_noticed || self.machine.yields_queue())
+        if (has_noticed || self.machine.may_close_queue())
             && let Some(channel) = self.channel.take()
         {
             world.close_channel(channel);
