@@ -22,7 +22,6 @@ pub struct Database {
     pub calls: Arc<AtomicU32>,
     pub loses_answers: bool,
     pub latency: Duration,
-    pub is_instant: bool,
     /// It claims to be only memory, and takes an hour to list its records.
     pub is_stuck_memory: bool,
     /// Without it, this is a store as users wrote them before there was custody.
@@ -32,14 +31,6 @@ pub struct Database {
 type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
 impl Database {
-    /// One that answers at once, as a user's own store in memory would.
-    pub fn in_memory() -> Self {
-        Self {
-            is_instant: true,
-            ..Self::default()
-        }
-    }
-
     pub fn fenced() -> Self {
         Self {
             has_custody: true,
@@ -79,9 +70,6 @@ impl Database {
         &'a self,
         call: impl FnOnce() -> Answer<'a, T> + Send + 'a,
     ) -> Answer<'a, T> {
-        if self.is_instant {
-            return call();
-        }
         Box::pin(async move {
             let number = self.calls.fetch_add(1, Ordering::SeqCst);
             sleep(self.latency + Duration::from_millis(u64::from(number % 3))).await;
@@ -101,7 +89,7 @@ impl Database {
 
 impl Store for Database {
     fn is_durable(&self) -> bool {
-        !self.is_stuck_memory && !self.is_instant
+        !self.is_stuck_memory
     }
 
     fn apply<'a>(&'a self, endpoint: &'a str, changes: &'a [Change]) -> Answer<'a, Vec<Admission>> {

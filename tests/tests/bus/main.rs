@@ -12,7 +12,6 @@ mod forgotten;
 mod handoffs;
 mod harness;
 mod health;
-mod in_place;
 mod lifecycle;
 mod replicas;
 mod requests;

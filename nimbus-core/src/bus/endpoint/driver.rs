@@ -12,12 +12,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use tokio::sync::{mpsc, oneshot};
+use tokio::task::{JoinError, JoinSet};
 use tokio::time::{Instant, Sleep};
 
 use super::journal::{Journal, Response};
-use super::machine::{Action, Call, Conditions, Hindrance, JobId, Machine};
+use super::machine::{Action, Call, Conditions, Hindrance, JobId, Machine, Step};
 use super::queue::Queue;
-use super::runner::Runner;
 use super::vitals::Sample;
 use super::work::Work;
 use super::{Endpoint, LAST_WRITE, Signal, commit, inspect};
@@ -48,7 +48,7 @@ pub(super) struct Driver {
     endpoint: Arc<Endpoint>,
     machine: Machine<Box<Work>>,
     journal: Journal,
-    runner: Runner,
+    attempts: JoinSet<(JobId, Box<Work>, Step)>,
     queue: Queue,
     /// Deliveries that come before the queue's.
     orphans: VecDeque<Delivery>,
@@ -84,7 +84,7 @@ impl Driver {
             },
             machine: Machine::new(hosted.shared.policy, hosted.settings),
             journal: Journal::new(Arc::clone(hosted)),
-            runner: Runner::new(Arc::clone(&endpoint)),
+            attempts: JoinSet::new(),
             endpoint,
             queue,
             orphans,
@@ -154,8 +154,8 @@ impl Driver {
         self.observe(now);
         let mut progress = false;
 
-        while let Poll::Ready(Some((id, work, step))) = self.runner.poll_ended(context) {
-            self.machine.ended(id, work, step, now);
+        while let Poll::Ready(Some(joined)) = self.attempts.poll_join_next(context) {
+            self.ended(joined, now);
             progress = true;
         }
         for _ in 0..self.deliveries_per_turn {
@@ -371,23 +371,35 @@ impl Driver {
             }
             let receipts = self.receipts.get(&id).filter(|_| run.tell_transport);
             let counting = receipts.and_then(|receipts| receipts.last()?.starting());
-            let may_hold_up = !self.machine.must_renew_itself();
-            let started = (self.runner).start(run, counting, self.term.clone(), now, may_hold_up);
-            if let Some((id, work, step)) = started {
-                self.machine.ended(id, work, step, now);
-            }
+            let (endpoint, term, mut work) =
+                (Arc::clone(&self.endpoint), self.term.clone(), run.work);
+            work.resume(&endpoint, &run.history);
+            self.attempts.spawn(async move {
+                if let Some(counting) = counting {
+                    counting.await;
+                }
+                let step = commit::run(&endpoint, &mut work, run.order, term.as_ref(), now).await;
+                (id, work, step)
+            });
         }
         has_started
+    }
+
+    fn ended(&mut self, joined: Result<(JobId, Box<Work>, Step), JoinError>, now: Reading) {
+        // An attempt catches its panics, so the others were cut off.
+        if let Ok((id, work, step)) = joined {
+            self.machine.ended(id, work, step, now);
+        }
     }
 
     async fn stop(mut self) -> LeftBehind {
         let hosted = Arc::clone(&self.endpoint.hosted);
         let (shared, deadline) = (&hosted.shared, Instant::now() + LAST_WRITE);
-        self.runner.cut_off();
+        self.attempts.abort_all();
         // What is not stored by the deadline is not acknowledged either, and is reported.
         let _ = tokio::time::timeout_at(deadline, async {
-            while let Some((id, work, step)) = poll_fn(|task| self.runner.poll_ended(task)).await {
-                self.machine.ended(id, work, step, shared.clocks());
+            while let Some(joined) = self.attempts.join_next().await {
+                self.ended(joined, shared.clocks());
             }
             self.flush().await;
         })

@@ -132,7 +132,6 @@ fn inspect(
             work.arrival.message_type = known.map_or_else(|| urn.into(), |it| Arc::clone(&it.urn));
         }
         let Some(known) = known else { continue };
-        work.contract.get_or_insert(known.position);
         for &handler in hosted.handlers_of(known) {
             if work.handlers.iter().all(|each| each.handler != handler) {
                 work.handlers.push(Progress::new(handler));

@@ -1,7 +1,7 @@
 //! One hosted endpoint: from its queue, through the store and its sessions, to its handlers.
 //!
 //! The [`machine`] decides, and does no I/O. One task, the [`driver`], owns the receiver, the timers
-//! and the store calls, and has the [`runner`] start each [`attempt`], which ends in [`commit`].
+//! and the store calls, and spawns a task for each [`attempt`], which ends in [`commit`].
 
 mod attempt;
 mod commit;
@@ -12,7 +12,6 @@ mod journal;
 mod machine;
 mod orphans;
 mod queue;
-mod runner;
 mod transaction;
 mod vitals;
 mod work;

@@ -22,8 +22,6 @@ pub(super) struct Work {
     pub(super) arrival: Arrival,
     /// `None` if the envelope is unreadable.
     pub(super) incoming: Option<Arc<Incoming>>,
-    /// The position of its most specific contract that this process knows.
-    pub(super) contract: Option<usize>,
     /// The handlers that have not succeeded yet.
     pub(super) handlers: Handlers,
     /// Whether it had just one to begin with.
@@ -118,7 +116,6 @@ impl Work {
         Box::new(Self {
             arrival,
             incoming,
-            contract: None,
             handlers: Handlers::new(),
             has_one_handler: false,
             set_aside: None,

@@ -58,11 +58,6 @@ impl Ledger {
         self.entries.values().map(Box::as_ref)
     }
 
-    /// Drops a record that is history.
-    pub(super) fn remove(&mut self, message_id: &str) {
-        self.entries.remove(message_id);
-    }
-
     /// Drops a record that became history at that time, unless it has been reopened since.
     pub(super) fn forget(&mut self, message_id: Arc<str>, ended_at: SystemTime) {
         if let hash_map::Entry::Occupied(slot) = self.entries.entry(message_id)

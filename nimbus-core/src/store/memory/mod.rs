@@ -2,11 +2,8 @@
 
 mod custody;
 mod history;
-mod packed;
-mod search;
 mod timers;
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::future::ready;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,8 +16,7 @@ use super::{
 };
 use crate::BoxFuture;
 use crate::catalog::Catalog;
-use history::{History, Home};
-use search::Searched;
+use history::History;
 
 /// A [`Store`] in this process's memory. Clones share their records and limits.
 ///
@@ -137,7 +133,6 @@ impl Store for MemoryStore {
             let Some(entry) = inner.ledgers[index].1.act(message_id, action) else {
                 return false;
             };
-            // A record with an action is never packed.
             inner.history.note(index, entry);
             inner.trim();
             true
@@ -154,11 +149,8 @@ impl Store for MemoryStore {
         message_id: &'a str,
     ) -> BoxFuture<'a, Result<Option<Record>, StoreError>> {
         self.answer(|inner| {
-            Some(
-                inner
-                    .entry(inner.position(endpoint)?, message_id)?
-                    .record(endpoint),
-            )
+            let (_, ledger) = &inner.ledgers[inner.position(endpoint)?];
+            Some(ledger.get(message_id)?.record(endpoint))
         })
     }
 
@@ -190,10 +182,15 @@ impl Inner {
             self.ledgers.push((endpoint.to_owned(), Ledger::default()));
             self.ledgers.len() - 1
         });
-        let answers = (changes.iter())
-            .filter_map(|change| self.apply(index, owner, change))
-            .collect();
         let (_, ledger) = &mut self.ledgers[index];
+        let mut answers = Vec::new();
+        for change in changes {
+            match ledger.apply(change, owner, &mut self.last_sequence) {
+                Effect::Answer(answer) => answers.push(answer),
+                Effect::Finished(entry) => self.history.note(index, entry),
+                Effect::None => {}
+            }
+        }
         for refused in std::mem::take(&mut ledger.refused) {
             if let Some(entry) = ledger.get(&refused) {
                 self.history.note(index, entry);
@@ -203,64 +200,36 @@ impl Inner {
         answers
     }
 
-    fn apply(
-        &mut self,
-        endpoint: usize,
-        owner: Option<&Owner>,
-        change: &Change,
-    ) -> Option<Admission> {
-        if let Change::Admit(arrival) = change
-            && self.history.get(endpoint, &arrival.message_id).is_some()
-        {
-            return Some(Admission::Duplicate);
-        }
-        let (_, ledger) = &mut self.ledgers[endpoint];
-        match ledger.apply(change, owner, &mut self.last_sequence) {
-            Effect::Answer(answer) => return Some(answer),
-            Effect::Finished(entry) if self.history.note(endpoint, entry) == Home::History => {
-                ledger.remove(change.message_id())
-            }
-            Effect::Finished(_) | Effect::None => {}
-        }
-        None
-    }
-
     fn find(&self, query: &Query) -> Vec<Summary> {
-        let in_ledgers = self
-            .ledgers
-            .iter()
-            .enumerate()
-            .flat_map(|(endpoint, (_, ledger))| {
-                ledger
-                    .entries()
-                    .map(move |entry| (endpoint, Searched::of(entry)))
-            });
-        let packed = self
-            .history
-            .packed()
-            .map(|(endpoint, record)| (endpoint, record.searched()));
-        let wanted = query.endpoint.as_deref().map(|name| self.position(name));
-        let mut found: Vec<_> = (in_ledgers.chain(packed))
-            .filter(|(endpoint, _)| wanted.is_none_or(|wanted| wanted == Some(*endpoint)))
-            .filter(|(_, record)| record.matches(query))
-            .map(|(endpoint, record)| (Reverse(record.sequence), endpoint, record.message_id))
-            .collect();
-        found.sort_unstable();
+        let ledgers = (self.ledgers.iter()).filter(|(name, _)| is(&query.endpoint, Some(name)));
+        let entries =
+            ledgers.flat_map(|(name, ledger)| ledger.entries().map(move |entry| (name, entry)));
+        let mut found = Vec::from_iter(entries.filter(|(_, entry)| matches(entry, query)));
+        found.sort_unstable_by_key(|(_, entry)| Reverse(entry.sequence));
         let page = found.into_iter().take(query.page_size());
-        page.filter_map(|(_, endpoint, id)| {
-            Some(self.entry(endpoint, id)?.summary(&self.ledgers[endpoint].0))
-        })
-        .collect()
-    }
-
-    fn entry(&self, endpoint: usize, message_id: &str) -> Option<Cow<'_, Entry>> {
-        match self.ledgers[endpoint].1.get(message_id) {
-            Some(entry) => Some(Cow::Borrowed(entry)),
-            None => Some(Cow::Owned(self.history.get(endpoint, message_id)?.unpack())),
-        }
+        page.map(|(name, entry)| entry.summary(name)).collect()
     }
 
     fn trim(&mut self) {
         self.history.trim(&mut self.ledgers);
     }
+}
+
+/// By all but the endpoint.
+fn matches(entry: &Entry, query: &Query) -> bool {
+    let arrival = &entry.arrival;
+    is(&query.message_id, Some(&arrival.message_id))
+        && is(&query.message_type, Some(&arrival.message_type))
+        && is(&query.session, arrival.session.as_deref())
+        && is(&query.conversation_id, arrival.conversation_id.as_deref())
+        && query
+            .status
+            .is_none_or(|status| status == entry.state.status)
+        && query.since.is_none_or(|since| arrival.received_at >= since)
+        && query.until.is_none_or(|until| arrival.received_at < until)
+        && query.before.is_none_or(|before| entry.sequence < before)
+}
+
+fn is(wanted: &Option<String>, actual: Option<&str>) -> bool {
+    wanted.is_none() || wanted.as_deref() == actual
 }

@@ -77,11 +77,6 @@ impl<W: AsRef<Arrival>> Machine<W> {
         self.outlook = outlook;
     }
 
-    /// Whether the driver must not be held up, since only it renews this endpoint's leases.
-    pub(crate) fn must_renew_itself(&self) -> bool {
-        !self.policy.fenced && self.parked.jobs > 0
-    }
-
     /// A replica whose lease has lapsed may have lost anything, until a claim has told it what.
     pub(super) fn is_sure_of_its_records(&self) -> bool {
         self.conditions.term.is_some() && self.conditions.term == self.claims.confirmed_in

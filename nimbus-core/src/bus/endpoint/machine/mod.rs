@@ -27,7 +27,6 @@ use tokio::time::Instant;
 pub(super) use claims::Gained;
 pub(super) use job::{JobId, Order};
 pub(super) use parking::Hindrance;
-pub(super) use slots::Run;
 
 use crate::bus::clock::Reading;
 use crate::bus::policy::{Policy, Settings};

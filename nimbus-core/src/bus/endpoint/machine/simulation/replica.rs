@@ -9,9 +9,9 @@ use tokio::time::Instant;
 
 use super::world::{Channel, Fence, LEASE, World, number};
 use crate::bus::endpoint::machine::job::Stage;
+use crate::bus::endpoint::machine::slots::Run;
 use crate::bus::endpoint::machine::{
-    Action, Call, Conditions, Gained, JobId, LONGEST_BACK_OFF, Machine, Order, Provenance, Run,
-    Step,
+    Action, Call, Conditions, Gained, JobId, LONGEST_BACK_OFF, Machine, Order, Provenance, Step,
 };
 use crate::bus::policy::{Policy, Settings};
 use crate::store::{
