@@ -2,7 +2,6 @@
 
 use super::Bus;
 use super::health::Report;
-use super::troubles::Part;
 
 impl Bus {
     /// Liveness, readiness, and each endpoint's role and waits. It does no I/O.
@@ -17,9 +16,7 @@ impl Bus {
             waits
         };
         let broker = shared.troubles.note_broker(shared.transport.health());
-        let is_cut_off = broker.is_some()
-            || (troubles.iter())
-                .any(|(part, ..)| matches!(part, Part::Store | Part::Lease | Part::Outlook));
+        let is_cut_off = broker.is_some() || troubles.iter().any(|(part, ..)| part.is_outage());
         let endpoints = running.endpoints.iter();
         // A driver that has stopped takes no more turns.
         let is_live = shared.is_stopping() || endpoints.clone().all(|each| each.stuck().is_none());

@@ -15,9 +15,9 @@ pub struct Report {
     /// For a liveness probe: `false` only if an endpoint has not answered for ten seconds, which a
     /// restart may cure. An outage or a shutdown leaves it `true`.
     pub is_live: bool,
-    /// For a readiness probe: it is live, is not shutting down, and its transport and store work.
-    /// A pause, or a message that cannot leave, leaves it `true`, so that the deployment that
-    /// mends the cause can go ahead.
+    /// For a readiness probe: it is live, is not shutting down, and its transport, its store and
+    /// its outbox's database work. A pause, or a message that cannot leave, leaves it `true`, so
+    /// that the deployment that mends the cause can go ahead.
     pub is_ready: bool,
     /// What the bus as a whole waits for.
     pub waits: Vec<Wait>,

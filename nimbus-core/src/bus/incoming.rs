@@ -46,8 +46,7 @@ impl Incoming {
 
 /// The id that a message's sender gave it, in the envelope or beside it.
 pub(crate) fn stated_id(in_envelope: Option<&str>, properties: &Properties) -> Option<Arc<str>> {
-    // A sender that never sets an id writes a blank or all-zero one, and means different messages.
-    let is_set = |id: &&str| id.bytes().any(|byte| !b"0- ".contains(&byte));
+    let is_set = |id: &&str| !envelope::is_blank_id(id);
     let beside = properties.message_id.as_ref();
     let id = (in_envelope.filter(is_set)).or(beside.map(|id| &**id).filter(is_set))?;
     let id = envelope::canonical_key(id);

@@ -28,6 +28,16 @@ pub(crate) enum Part {
     Outbox,
 }
 
+impl Part {
+    /// Whether it means that the store, or the outbox's database, is away.
+    pub(crate) fn is_outage(self) -> bool {
+        matches!(
+            self,
+            Self::Store | Self::Lease | Self::Outlook | Self::Relay
+        )
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Troubles {
     /// Under the name of their endpoint, which is empty for the bus as a whole.

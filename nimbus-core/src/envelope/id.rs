@@ -7,3 +7,8 @@ pub fn new_id() -> Arc<str> {
     let mut text = Uuid::encode_buffer();
     Arc::from(&*Uuid::now_v7().hyphenated().encode_lower(&mut text))
 }
+
+/// A sender that never sets an id writes a blank or all-zero one, and means different messages.
+pub fn is_blank_id(id: &str) -> bool {
+    id.bytes().all(|byte| b"0- ".contains(&byte))
+}

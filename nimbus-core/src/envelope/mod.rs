@@ -23,7 +23,7 @@ use serde_json::Value;
 pub use draft::Draft;
 pub use headers::flows_on;
 pub use host::Host;
-pub use id::new_id;
+pub use id::{is_blank_id, new_id};
 pub use session::{canonical_key, session_key, session_of_unreadable};
 
 pub use crate::wire::guid::as_guid;

@@ -10,6 +10,7 @@ use futures_util::future::try_join_all;
 use lapin::Channel;
 use lapin::message::Delivery;
 use lapin::options::BasicAckOptions;
+use nimbus_core::__tooling::envelope::is_blank_id;
 use nimbus_core::BoxFuture;
 use nimbus_core::transport::Receipt;
 use tokio::sync::{Notify, watch};
@@ -92,9 +93,7 @@ impl Acks {
         tally: Option<Tally>,
     ) -> Box<dyn Receipt> {
         let (tag, id) = (delivery.delivery_tag, delivery.properties.message_id());
-        // As for the bus, a blank or all-zero id is none.
-        let is_nameless =
-            (id.as_ref()).is_none_or(|id| id.as_str().trim_matches(['0', '-', ' ']).is_empty());
+        let is_nameless = id.as_ref().is_none_or(|id| is_blank_id(id.as_str()));
         lock(&self.ledger).running.insert(tag);
         Box::new(Ticket {
             acks: Arc::clone(self),

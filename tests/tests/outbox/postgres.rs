@@ -211,10 +211,13 @@ async fn the_relay_waits_for_its_database_and_says_so() {
     let bus = service.sender(&wire).start().await.unwrap();
     service.place.proxy.refuse();
     until_degraded(&bus, "the outbox cannot be relayed").await;
+    let report = bus.health_report();
+    assert!(report.is_live && !report.is_ready, "{report}");
     service.place.proxy.restore();
     service.commit(&bus, "a", 1).await;
     until("it leaves", async || wire.numbers() == [1]).await;
     until_healthy(&bus).await;
+    assert!(bus.health_report().is_ready);
 }
 
 #[tokio::test]
