@@ -8,7 +8,7 @@ use nimbus_core::Result;
 use nimbus_core::store::{Status, StoreError};
 
 use crate::SqlStore;
-use crate::db::{Transaction, values};
+use crate::db::{Transaction, Value, values};
 use crate::table::key::escape;
 
 const HOURS_KEPT: i64 = 48;
@@ -38,18 +38,10 @@ impl Tally {
         }
     }
 
-    pub(crate) async fn save(&self, tx: &mut Transaction, endpoint: &str) -> Result<()> {
-        let rows = (self.0.iter()).map(|((hour, status), total)| {
+    pub(crate) fn rows(&self, endpoint: &str) -> Vec<Vec<Value>> {
+        Vec::from_iter((self.0.iter()).map(|((hour, status), total)| {
             values![escape(endpoint), *hour, status.as_str(), *total]
-        });
-        let upsert = "INSERT INTO outcomes SELECT * FROM batch WHERE true
-            ON CONFLICT (endpoint, hour, status) DO UPDATE SET total = outcomes.total + excluded.total";
-        (tx.write(
-            "endpoint, hour, status, total",
-            &Vec::from_iter(rows),
-            upsert,
-        ))
-        .await
+        }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Transactions on either database. Everything above this module is the same for both.
 
+mod batch;
 mod dialect;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use nimbus_core::{BoxFuture, Result};
 
+pub(crate) use batch::Batch;
 pub(crate) use dialect::Dialect;
 pub(crate) use value::{Row, Value, values};
 
@@ -18,9 +20,6 @@ use crate::ConnectError;
 
 /// A statement that takes longer has lost its connection without a word.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(120);
-/// The most that one statement writes.
-const CHUNK_ROWS: usize = 2048;
-const CHUNK_BYTES: usize = 16 << 20;
 
 /// What to do where there is no store yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,13 +58,7 @@ trait Connection: Send + Sync {
 
     fn fetch(&mut self, sql: String, values: Vec<Value>) -> BoxFuture<'_, Result<Vec<Row>>>;
 
-    /// Runs `statement` with `rows` as the table `batch`.
-    fn write<'a>(
-        &'a mut self,
-        columns: &'a str,
-        rows: &'a [Vec<Value>],
-        statement: &'a str,
-    ) -> BoxFuture<'a, Result<()>>;
+    fn write<'a>(&'a mut self, batches: &'a [Batch<'a>]) -> BoxFuture<'a, Result<()>>;
 
     /// Closes the connection when it is dropped, instead of reusing it.
     fn discard(&mut self);
@@ -137,23 +130,11 @@ impl Transaction {
         Ok((tables.iter()).any(|row| row.text(0).is_ok_and(|table| table == name)))
     }
 
-    /// Runs `statement` with `rows` as the table `batch`: in parts if they are many, and not at
-    /// all if there are none.
-    pub(crate) async fn write(
-        &mut self,
-        columns: &str,
-        mut rows: &[Vec<Value>],
-        statement: &str,
-    ) -> Result<()> {
-        while !rows.is_empty() {
-            let mut bytes = 0;
-            let fitting = rows.iter().take(CHUNK_ROWS).take_while(|row| {
-                bytes += row.iter().map(Value::size).sum::<usize>();
-                bytes <= CHUNK_BYTES
-            });
-            let (chunk, rest) = rows.split_at(fitting.count().max(1));
-            in_time(self.connection.write(columns, chunk, statement)).await?;
-            rows = rest;
+    /// Runs the batches that have rows, in few round trips and in any order. None may read or
+    /// write a row that another writes.
+    pub(crate) async fn write(&mut self, batches: &[Batch<'_>]) -> Result<()> {
+        for trip in batch::trips(batches) {
+            in_time(self.connection.write(&trip)).await?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use sqlx::{Arguments, AssertSqlSafe, PgPool, Postgres};
 
 pub(super) use connect::connect;
 
-use super::{Access, Connection, Database, Dialect, Row, Transaction, Value, plain};
+use super::{Access, Batch, Connection, Database, Dialect, Row, Transaction, Value, plain};
 
 /// Set in each transaction, not on the connection, which a pooler may share.
 ///
@@ -107,20 +107,21 @@ impl Connection for PoolConnection<Postgres> {
         })
     }
 
-    fn write<'a>(
-        &'a mut self,
-        columns: &'a str,
-        rows: &'a [Vec<Value>],
-        statement: &'a str,
-    ) -> BoxFuture<'a, Result<()>> {
+    fn write<'a>(&'a mut self, batches: &'a [Batch<'a>]) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let mut arguments = PgArguments::default();
-            for column in 0..rows.first().map_or(0, Vec::len) {
-                add_column(&mut arguments, rows.iter().map(|row| &row[column]))?;
+            let (mut arguments, mut parts) = (PgArguments::default(), Vec::new());
+            for (number, batch) in batches.iter().enumerate() {
+                let mut arrays = Vec::new();
+                for column in 0..batch.rows.first().map_or(0, Vec::len) {
+                    add_column(&mut arguments, batch.rows.iter().map(|row| &row[column]))?;
+                    arrays.push(format!("${}", arguments.len()));
+                }
+                let (columns, arrays) = (batch.columns, arrays.join(","));
+                let rows = format!("WITH batch({columns}) AS (SELECT * FROM unnest({arrays}))");
+                parts.push(format!("part{number} AS ({rows} {})", batch.statement));
             }
-            let arrays = Vec::from_iter((1..=arguments.len()).map(|n| format!("${n}"))).join(",");
-            let sql =
-                format!("WITH batch({columns}) AS (SELECT * FROM unnest({arrays})) {statement}");
+            // A part that writes is run though nothing reads it.
+            let sql = format!("WITH {} SELECT", parts.join(", "));
             let done = sqlx::query_with(AssertSqlSafe(sql), arguments).execute(&mut **self);
             done.await.map(drop).map_err(plain)
         })

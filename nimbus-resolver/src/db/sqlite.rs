@@ -9,7 +9,9 @@ use sqlx::pool::PoolConnection;
 use sqlx::sqlite::{SqliteArguments, SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{Arguments, AssertSqlSafe, ConnectOptions, Connection as _, Sqlite, SqlitePool};
 
-use super::{Access, Connection, Database, Dialect, IfMissing, Row, Transaction, Value, plain};
+use super::{
+    Access, Batch, Connection, Database, Dialect, IfMissing, Row, Transaction, Value, plain,
+};
 use crate::ConnectError;
 
 /// How long to wait for another writer.
@@ -175,23 +177,21 @@ impl Connection for PoolConnection<Sqlite> {
         })
     }
 
-    fn write<'a>(
-        &'a mut self,
-        columns: &'a str,
-        mut rows: &'a [Vec<Value>],
-        statement: &'a str,
-    ) -> BoxFuture<'a, Result<()>> {
+    fn write<'a>(&'a mut self, batches: &'a [Batch<'a>]) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            while let Some(first) = rows.first() {
-                // Powers of two, so that a few prepared statements serve every size of batch.
-                let (chunk, rest) = rows.split_at(1 << rows.len().min(128).ilog2());
-                let row = format!("({})", vec!["?"; first.len()].join(","));
-                let table = vec![row.as_str(); chunk.len()].join(",");
-                let sql = format!("WITH batch({columns}) AS (VALUES {table}) {statement}");
-                let query =
-                    sqlx::query_with(AssertSqlSafe(sql), arguments(chunk.iter().flatten())?);
-                query.execute(&mut **self).await.map_err(plain)?;
-                rows = rest;
+            for batch in batches {
+                let (columns, mut rows, statement) = (batch.columns, batch.rows, batch.statement);
+                while let Some(first) = rows.first() {
+                    // Powers of two, so that a few prepared statements serve every size of batch.
+                    let (chunk, rest) = rows.split_at(1 << rows.len().min(128).ilog2());
+                    let row = format!("({})", vec!["?"; first.len()].join(","));
+                    let table = vec![row.as_str(); chunk.len()].join(",");
+                    let sql = format!("WITH batch({columns}) AS (VALUES {table}) {statement}");
+                    let query =
+                        sqlx::query_with(AssertSqlSafe(sql), arguments(chunk.iter().flatten())?);
+                    query.execute(&mut **self).await.map_err(plain)?;
+                    rows = rest;
+                }
             }
             Ok(())
         })

@@ -8,7 +8,7 @@ use nimbus_core::__tooling::stored::StoredProperties;
 use nimbus_core::Result;
 use nimbus_core::store::Status;
 
-use crate::db::{Transaction, Value, values};
+use crate::db::{Batch, Transaction, Value, values};
 use crate::outcomes::Tally;
 use crate::table::key::{digest, escape, key};
 use crate::table::{self, BLOCK, FIXED, LEASED_HEAD, PARKED, STATE};
@@ -31,7 +31,7 @@ pub(super) enum Scope {
     Custody,
 }
 
-/// What one transaction writes: a statement or two per table, however many records there are.
+/// What one transaction writes, in a round trip or two however many records there are.
 #[derive(Default)]
 pub(super) struct Changes<'a> {
     endpoint: &'a str,
@@ -127,38 +127,85 @@ impl<'a> Changes<'a> {
     }
 
     pub(super) async fn save(self, tx: &mut Transaction) -> Result<()> {
-        let columns = format!("{FIXED}, {STATE}");
-        let insert =
-            format!("INSERT INTO messages (id, {columns}) SELECT sequence, {columns} FROM batch");
-        tx.write(&columns, &self.inserts, &insert).await?;
-        let columns = match self.scope {
+        let record = format!("{FIXED}, {STATE}");
+        let body = match self.scope {
             Scope::Custody => "id, bytes, properties",
             Scope::Original | Scope::Additions => "id, bytes",
         };
-        let insert = format!("INSERT INTO bodies ({columns}) SELECT {columns} FROM batch");
-        tx.write(columns, &self.bodies, &insert).await?;
-        let insert = "INSERT INTO handoffs SELECT * FROM batch WHERE true
-            ON CONFLICT (id) DO UPDATE SET deadline = excluded.deadline";
-        (tx.write("id, deadline", &self.opened_handoffs, insert)).await?;
-        let delete = "DELETE FROM handoffs WHERE id IN (SELECT id FROM batch)";
-        tx.write("id", &self.ended_handoffs, delete).await?;
-
-        let assignments = STATE
-            .split(", ")
-            .map(|name| format!("{name} = batch.{name}"));
-        let assignments = Vec::from_iter(assignments).join(", ");
-        let update =
-            format!("UPDATE messages SET {assignments} FROM batch WHERE messages.id = batch.id");
-        (tx.write(&format!("{STATE}, id"), &self.updates, &update)).await?;
-
-        self.save_counts(tx).await?;
-        self.outcomes.save(tx, self.endpoint).await?;
-        self.save_failure_groups(tx).await?;
-        self.save_spans(tx).await?;
+        let assign = |name| format!("{name} = batch.{name}");
+        let assignments = Vec::from_iter(STATE.split(", ").map(assign)).join(", ");
+        let groups = (self.failure_groups.iter())
+            .map(|(id, gain)| values![id.as_str(), escape(self.endpoint), *gain]);
+        let spans = (self.spans.iter())
+            .map(|(block, span)| values![escape(self.endpoint), *block, span.0, span.1]);
+        // SQLite needs a WHERE to tell ON CONFLICT from the ON of a join.
+        tx.write(&[
+            Batch {
+                columns: &record,
+                rows: &self.inserts,
+                statement: &format!(
+                    "INSERT INTO messages (id, {record}) SELECT sequence, {record} FROM batch"
+                ),
+            },
+            Batch {
+                columns: body,
+                rows: &self.bodies,
+                statement: &format!("INSERT INTO bodies ({body}) SELECT {body} FROM batch"),
+            },
+            Batch {
+                columns: "id, deadline",
+                rows: &self.opened_handoffs,
+                statement: "INSERT INTO handoffs SELECT * FROM batch WHERE true
+                    ON CONFLICT (id) DO UPDATE SET deadline = excluded.deadline",
+            },
+            Batch {
+                columns: "id",
+                rows: &self.ended_handoffs,
+                statement: "DELETE FROM handoffs WHERE id IN (SELECT id FROM batch)",
+            },
+            Batch {
+                columns: &format!("{STATE}, id"),
+                rows: &self.updates,
+                statement: &format!(
+                    "UPDATE messages SET {assignments} FROM batch WHERE messages.id = batch.id"
+                ),
+            },
+            Batch {
+                columns: "stream, status, endpoint, message_type, total",
+                rows: &self.counts(),
+                statement: "INSERT INTO counts SELECT * FROM batch WHERE true
+                    ON CONFLICT (stream, status)
+                    DO UPDATE SET total = counts.total + excluded.total",
+            },
+            Batch {
+                columns: "endpoint, hour, status, total",
+                rows: &self.outcomes.rows(self.endpoint),
+                statement: "INSERT INTO outcomes SELECT * FROM batch WHERE true
+                    ON CONFLICT (endpoint, hour, status)
+                    DO UPDATE SET total = outcomes.total + excluded.total",
+            },
+            Batch {
+                columns: "id, endpoint, total",
+                rows: &Vec::from_iter(groups),
+                statement: "INSERT INTO failure_groups SELECT * FROM batch WHERE true
+                    ON CONFLICT (id) DO UPDATE SET total = failure_groups.total + excluded.total",
+            },
+            Batch {
+                columns: "endpoint, block, earliest, latest",
+                rows: &Vec::from_iter(spans),
+                statement: "INSERT INTO spans SELECT * FROM batch WHERE true
+                    ON CONFLICT (endpoint, block) DO UPDATE SET
+                        earliest = CASE WHEN excluded.earliest < spans.earliest
+                            THEN excluded.earliest ELSE spans.earliest END,
+                        latest = CASE WHEN excluded.latest > spans.latest
+                            THEN excluded.latest ELSE spans.latest END",
+            },
+        ])
+        .await?;
         self.save_heads(tx).await
     }
 
-    async fn save_counts(&self, tx: &mut Transaction) -> Result<()> {
+    fn counts(&self) -> Vec<Vec<Value>> {
         let mut rows = Vec::new();
         for (message_type, stream) in &self.streams {
             for (status, gain) in stream.gains.iter().filter(|(_, gain)| **gain != 0) {
@@ -172,51 +219,14 @@ impl<'a> Changes<'a> {
                 ]);
             }
         }
-        // SQLite needs a WHERE to tell ON CONFLICT from the ON of a join.
-        let upsert = "INSERT INTO counts SELECT * FROM batch WHERE true
-            ON CONFLICT (stream, status) DO UPDATE SET total = counts.total + excluded.total";
-        (tx.write(
-            "stream, status, endpoint, message_type, total",
-            &rows,
-            upsert,
-        ))
-        .await
+        rows
     }
 
-    async fn save_failure_groups(&self, tx: &mut Transaction) -> Result<()> {
-        let groups = self.failure_groups.iter();
-        let rows = groups.map(|(id, gain)| values![id.as_str(), escape(self.endpoint), *gain]);
-        let upsert = "INSERT INTO failure_groups SELECT * FROM batch WHERE true
-            ON CONFLICT (id) DO UPDATE SET total = failure_groups.total + excluded.total";
-        (tx.write("id, endpoint, total", &Vec::from_iter(rows), upsert)).await
-    }
-
-    async fn save_spans(&self, tx: &mut Transaction) -> Result<()> {
-        let rows = (self.spans.iter())
-            .map(|(block, span)| values![escape(self.endpoint), *block, span.0, span.1]);
-        let upsert = "INSERT INTO spans SELECT * FROM batch WHERE true
-            ON CONFLICT (endpoint, block) DO UPDATE SET
-                earliest = CASE WHEN excluded.earliest < spans.earliest
-                    THEN excluded.earliest ELSE spans.earliest END,
-                latest = CASE WHEN excluded.latest > spans.latest
-                    THEN excluded.latest ELSE spans.latest END";
-        (tx.write(
-            "endpoint, block, earliest, latest",
-            &Vec::from_iter(rows),
-            upsert,
-        ))
-        .await
-    }
-
-    async fn save_heads(self, tx: &mut Transaction) -> Result<()> {
+    async fn save_heads(mut self, tx: &mut Transaction) -> Result<()> {
         if self.lanes.is_empty() {
             return Ok(());
         }
-        let values = values![escape(self.endpoint), Vec::from_iter(self.lanes)];
         let (list, among_lanes) = (tx.dialect.list("$2"), tx.dialect.in_list("$2"));
-        // The `||` keeps the planner from walking all of the endpoint's heads.
-        let delete = format!("DELETE FROM heads WHERE lane {among_lanes} AND endpoint || '' = $1");
-        tx.fetch(&delete, values.clone()).await?;
         let offset = match self.scope {
             Scope::Custody => LEASED_HEAD,
             Scope::Original | Scope::Additions => 0,
@@ -225,7 +235,7 @@ impl<'a> Changes<'a> {
             Scope::Original => "true",
             _ => "(SELECT count(*) FROM sweeps s WHERE s.endpoint = $1 AND s.lane = head.lane) = 0",
         };
-        let insert = format!(
+        let upsert = format!(
             "INSERT INTO heads SELECT * FROM (
                 SELECT $1 AS endpoint, list.value AS lane, (
                     SELECT m.sequence + CASE WHEN m.lease_until IS NULL THEN 0 ELSE {offset} END
@@ -233,8 +243,19 @@ impl<'a> Changes<'a> {
                     WHERE m.endpoint = $1 AND m.lane = list.value AND m.place = {PARKED}
                     ORDER BY m.sequence LIMIT 1
                 ) AS sequence FROM {list}
-             ) head WHERE sequence IS NOT NULL AND {is_settled}"
+             ) head WHERE sequence IS NOT NULL AND {is_settled}
+             ON CONFLICT (lane, endpoint) DO UPDATE SET sequence = excluded.sequence RETURNING lane"
         );
-        tx.fetch(&insert, values).await.map(drop)
+        let lanes = Vec::from_iter(self.lanes.iter().cloned());
+        for row in (tx.fetch(&upsert, values![escape(self.endpoint), lanes])).await? {
+            self.lanes.remove(row.text(0)?);
+        }
+        if self.lanes.is_empty() {
+            return Ok(());
+        }
+        // The `||` keeps the planner from walking all of the endpoint's heads.
+        let delete = format!("DELETE FROM heads WHERE lane {among_lanes} AND endpoint || '' = $1");
+        let headless = values![escape(self.endpoint), Vec::from_iter(self.lanes)];
+        tx.fetch(&delete, headless).await.map(drop)
     }
 }

@@ -31,6 +31,9 @@ const OPTIONS: &[&str] = &[
     "user",
 ];
 
+/// The pool tests a connection as it takes it back, so this soon a second test only costs a round trip.
+const JUST_TESTED: Duration = Duration::from_millis(20);
+
 /// The driver sends these three as it connects, so a session that it began has them from the
 /// `client`. A pooler begins its sessions itself, and applies them with `SET`.
 const IS_OWN_SESSION: &str = "SELECT count(*) = 3 FROM pg_settings
@@ -75,6 +78,12 @@ pub(in crate::db) async fn connect(url: &str) -> Result<Server, ConnectError> {
         PgPoolOptions::new()
             .max_connections(size)
             .acquire_timeout(CONNECT_TIMEOUT)
+            .test_before_acquire(false)
+            .before_acquire(|connection, usage| {
+                Box::pin(async move {
+                    Ok(usage.idle_for < JUST_TESTED || connection.ping().await.is_ok())
+                })
+            })
             .connect_lazy_with(options.clone())
     };
     Ok(Server {
