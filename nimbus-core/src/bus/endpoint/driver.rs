@@ -40,9 +40,6 @@ const DELIVERIES_PER_POLL: usize = 384;
 const POLLS_PER_PAUSE: u32 = 16;
 /// How many deliveries one turn takes, so that the first ones start while later ones are read.
 const DELIVERIES_PER_TURN: usize = 64;
-/// A store in memory gains nothing from large batches, and a few messages at a time stay in the
-/// processor's cache and the allocator's.
-const DELIVERIES_PER_TURN_IN_MEMORY: usize = 6;
 
 pub(super) struct Driver {
     endpoint: Arc<Endpoint>,
@@ -65,7 +62,6 @@ pub(super) struct Driver {
     is_served: bool,
     timer: Pin<Box<Sleep>>,
     next_tick: Instant,
-    deliveries_per_turn: usize,
     busy_polls: u32,
 }
 
@@ -78,10 +74,6 @@ impl Driver {
     ) -> Self {
         let (hosted, next_tick) = (&endpoint.hosted, Instant::now() + TICK);
         Self {
-            deliveries_per_turn: match hosted.shared.policy.store_is_volatile {
-                true => DELIVERIES_PER_TURN_IN_MEMORY,
-                false => DELIVERIES_PER_TURN,
-            },
             machine: Machine::new(hosted.shared.policy, hosted.settings),
             journal: Journal::new(Arc::clone(hosted)),
             attempts: JoinSet::new(),
@@ -131,7 +123,7 @@ impl Driver {
                 Signal::Stop(report) => return Poll::Ready(report),
             }
         }
-        for _ in 0..DELIVERIES_PER_POLL / self.deliveries_per_turn {
+        for _ in 0..DELIVERIES_PER_POLL / DELIVERIES_PER_TURN {
             if !self.turn(context) {
                 if !self.journal.is_busy() && self.machine.is_quiet() {
                     for answer in self.awaiting_quiet.drain(..) {
@@ -158,7 +150,7 @@ impl Driver {
             self.ended(joined, now);
             progress = true;
         }
-        for _ in 0..self.deliveries_per_turn {
+        for _ in 0..DELIVERIES_PER_TURN {
             let Some(delivery) = self.next_delivery(context) else {
                 break;
             };
