@@ -1,8 +1,10 @@
 //! `nb topology`, against a real broker.
 
 use std::process::Command;
+use std::time::SystemTime;
 
 use nimbus_core::catalog::{Catalog, ConsumerEntry, EndpointEntry, MessageEntry};
+use nimbus_core::store::{Action, ActionKind, Arrival, Change, Outcome, Status, Store};
 use nimbus_tests::rabbitmq::{Node, PASSWORD};
 use nimbus_tests::service_bus::{Double, KEY};
 use serde_json::{Value, json};
@@ -30,6 +32,7 @@ fn nb(broker: &str, catalog: &Catalog, arguments: &[&str]) -> (i32, String) {
         .env("NIMBUS_BROKER", broker)
         .env_remove("NIMBUS_MANAGEMENT")
         .env_remove("NIMBUS_ENTRA_TOKEN")
+        .env_remove("NIMBUS_STORE")
         .arg("topology")
         .args(arguments)
         .args(["--no-workspace", "--catalog", "catalog.json"])
@@ -221,4 +224,50 @@ fn a_connection_string_chooses_service_bus() {
         "+ claim    Shop:Charge -> payments",
     );
     assert_ends(nb(&address, &payments, &["plan"]), 0, "No changes.");
+}
+
+#[tokio::test]
+#[ignore = "needs Node.js"]
+async fn on_service_bus_a_keyed_command_stays_while_the_old_store_has_work_for_it() {
+    let (double, folder) = (Double::start(), tempfile::tempdir().unwrap());
+    let [billing, payments] = ["billing", "payments"].map(|endpoint| {
+        let mut catalog = charged_by(&[endpoint]);
+        catalog.messages[0].session_key = Some("orderId".to_owned());
+        catalog
+    });
+    let address = double.connection_string();
+    assert_ends(nb(&address, &billing, &["apply"]), 0, "changes made.");
+    let moving = |options: &[&str]| {
+        let step = ["move", "Charge", "--from", "billing", "--to", "payments"];
+        nb(&address, &payments, &[&step, options].concat())
+    };
+    assert_ends(moving(&["--prepare"]), 0, "give the move `--store`");
+    let url = format!("sqlite://{}/billing.db", folder.path().display());
+    assert_ends(moving(&["--store", &url]), 2, "billing.db");
+
+    let (store, now) = (nimbus_resolver::connect(&url).await, SystemTime::now());
+    let admit = |id: &str, urn: &str| {
+        let mut arrival = Arrival::new(id, "{}", now);
+        (arrival.message_type, arrival.session) = (urn.into(), Some(id.into()));
+        arrival.ordered = true;
+        Change::Admit(arrival)
+    };
+    let mut failure = Outcome::new("blocker", Status::Failed, now);
+    failure.blocks = true;
+    let changes = [
+        admit("unrelated", "urn:message:Shop:Refund"),
+        admit("blocker", &billing.messages[0].urn),
+        Change::Finish(failure),
+    ];
+    let store = store.unwrap();
+    store.apply("billing", &changes).await.unwrap();
+    let refusal = "conflict[not-ready]: the store of `billing` has unfinished messages";
+    assert_ends(moving(&["--store", &url]), 1, refusal);
+    assert_ends(nb(&address, &billing, &["plan"]), 0, "No changes.");
+
+    let skip = Action::new(ActionKind::Skip, "an operator", now);
+    assert!(store.act("billing", "blocker", &skip).await.unwrap());
+    let (code, text) = moving(&["--store", &url]);
+    assert!(!text.contains("warning"), "{text}");
+    assert_ends((code, text), 0, "+ claim    Shop:Charge -> payments");
 }

@@ -4,18 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::BoxFuture;
-use crate::store::{Query, Status, Store, StoreError};
+use crate::store::unfinished::has_unfinished;
+use crate::store::{Query, Store, StoreError};
 use crate::transport::probe::StoreProbe;
 
 const PAUSE: Duration = Duration::from_millis(100);
-/// The statuses are read one after another, and a record may go either way between them.
-const UNFINISHED: [Status; 5] = [
-    Status::Pending,
-    Status::Failed,
-    Status::DeadLettered,
-    Status::Deferred,
-    Status::Pending,
-];
 
 pub(super) struct Probe(pub(super) Arc<dyn Store>);
 
@@ -41,24 +34,10 @@ impl Probe {
             // Later arrivals do not count, or a busy endpoint would never have finished.
             let newest = self.0.find(&query).await?;
             query.before = Some(newest.first().map_or(0, |record| record.sequence + 1));
-            while self.has_unfinished(&query).await? {
+            while has_unfinished(&*self.0, &query).await? {
                 tokio::time::sleep(PAUSE).await;
             }
         }
         Ok(())
-    }
-
-    async fn has_unfinished(&self, among: &Query) -> Result<bool, StoreError> {
-        for status in UNFINISHED {
-            let mut query = among.clone();
-            query.status = Some(status);
-            while let page @ [.., oldest] = &self.0.find(&query).await?[..] {
-                if !status.is_failure() || page.iter().any(|record| record.blocks_session) {
-                    return Ok(true);
-                }
-                query.before = Some(oldest.sequence);
-            }
-        }
-        Ok(false)
     }
 }

@@ -9,12 +9,13 @@ mod routes;
 use std::collections::BTreeSet;
 use std::fmt;
 
-pub use moving::{Family, Mode, Move};
+pub use moving::{Family, Mode, Move, OldStore};
 pub use plan::{Action, Change, Finding, Phase, Plan, ProvisionError, Severity};
 pub use routes::Routes;
 
 use crate::BoxFuture;
 use crate::catalog::Catalog;
+use crate::store::Store;
 use crate::topology::Topology;
 
 /// A broker's side of provisioning.
@@ -62,6 +63,7 @@ pub struct Provision<'a> {
     prune: bool,
     external: bool,
     unordered: bool,
+    store: Option<OldStore<'a>>,
 }
 
 impl<'a> Provision<'a> {
@@ -74,6 +76,7 @@ impl<'a> Provision<'a> {
             prune: false,
             external: false,
             unordered: false,
+            store: None,
         }
     }
 
@@ -99,6 +102,13 @@ impl<'a> Provision<'a> {
     /// finish its messages. Newer messages can then overtake older ones of their key.
     pub fn unordered(self, unordered: bool) -> Self {
         Self { unordered, ..self }
+    }
+
+    /// The store of the endpoint that a keyed command leaves. On Service Bus the move then also
+    /// waits for the messages in it. On RabbitMQ that endpoint is asked, and this is not used.
+    pub fn store(self, store: &'a dyn Store) -> Self {
+        let store = Some(OldStore(store));
+        Self { store, ..self }
     }
 
     /// Says what [`apply`](Self::apply) would do. Conflicts are part of the plan, not an error.
@@ -129,7 +139,7 @@ impl<'a> Provision<'a> {
     /// catalog. No message reaches both endpoints, and a move that was cut short can be run again.
     ///
     /// If `to` is running, each of its replicas must have started with the handler, after
-    /// [`prepare_move`](Self::prepare_move).
+    /// [`prepare_move`](Self::prepare_move). On Service Bus, also name the [`store`](Self::store).
     pub async fn move_command(
         self,
         command: &str,
@@ -158,7 +168,7 @@ impl<'a> Provision<'a> {
 
     async fn run_move(self, names: [&str; 3], mode: Mode) -> Result<Plan, ProvisionError> {
         let topology = &self.topology()?;
-        let task = Move::new(self.catalog, Routes { topology }, names, mode);
+        let task = Move::new(self.catalog, Routes { topology }, names, mode, self.store);
         self.run(topology, Task::Move(task.map_err(ProvisionError::Usage)?))
             .await
     }

@@ -1,10 +1,13 @@
 //! What moves when a command goes from one endpoint to another.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use super::plan::Finding;
 use super::routes::Routes;
 use crate::catalog::{Catalog, Kind};
+use crate::store::unfinished::has_unfinished;
+use crate::store::{Query, Store, StoreError};
 use crate::topology::Topology;
 
 /// How far a move goes, and what it waits for.
@@ -31,6 +34,18 @@ pub struct Move<'a> {
     pub to: &'a str,
     /// How it moves.
     pub mode: Mode,
+    /// See [`Provision::store`](super::Provision::store).
+    pub store: Option<OldStore<'a>>,
+}
+
+/// The store of the endpoint that a command leaves.
+#[derive(Clone, Copy)]
+pub struct OldStore<'a>(pub(super) &'a dyn Store);
+
+impl fmt::Debug for OldStore<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OldStore").finish_non_exhaustive()
+    }
 }
 
 /// A command, with those that cannot move apart from it because an endpoint subscribes to a base
@@ -51,6 +66,7 @@ impl<'a> Move<'a> {
         routes: Routes<'_>,
         [command, from, to]: [&'a str; 3],
         mode: Mode,
+        store: Option<OldStore<'a>>,
     ) -> Result<Self, String> {
         let commands = catalog
             .messages
@@ -86,6 +102,7 @@ impl<'a> Move<'a> {
                 from,
                 to,
                 mode,
+                store,
             }),
             _ => Err(format!(
                 "in this catalog the endpoint `{to}` does not consume `{command}`. Give it the \
@@ -130,6 +147,24 @@ impl<'a> Move<'a> {
             }
         }
         family
+    }
+
+    /// Whether the old endpoint's store, if it is known, has unfinished messages of these topics.
+    pub async fn waits_in_store(&self, topics: &[String]) -> Result<bool, StoreError> {
+        let Some(OldStore(store)) = self.store else {
+            return Ok(false);
+        };
+        for message in (self.catalog.messages.iter()).filter(|it| topics.contains(&it.topic)) {
+            let query = Query {
+                endpoint: Some(self.from.to_owned()),
+                message_type: Some(message.urn.clone()),
+                ..Query::default()
+            };
+            if has_unfinished(store, &query).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// A third endpoint has the command.

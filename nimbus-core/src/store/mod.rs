@@ -23,6 +23,7 @@ mod memory;
 mod record;
 mod status;
 mod timers;
+pub(crate) mod unfinished;
 
 use std::collections::HashSet;
 use std::time::SystemTime;

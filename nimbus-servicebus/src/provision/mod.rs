@@ -70,11 +70,16 @@ async fn provide(
     let change = async {
         let (plan, steps) = compare(management, job).await?;
         let plan = plan.unless_conflicts()?;
+        let keyed = match &job.task {
+            Task::Move(task) => moving::to_drain(job.routes, task, &steps),
+            _ => Vec::new(),
+        };
+        let run = Run::new(management, steps);
         match &job.task {
-            Task::Move(task) if moving::must_drain(job.routes, task, &steps) => {
-                moving::drain_and_move(management, &Run::new(management, steps), task.from).await?;
+            Task::Move(task) if !keyed.is_empty() => {
+                moving::drain_and_move(management, &run, task, &keyed).await?;
             }
-            _ => Run::new(management, steps).all().await?,
+            _ => run.all().await?,
         }
         Ok(plan.carried_out())
     };

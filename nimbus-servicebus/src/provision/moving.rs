@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nimbus_core::__tooling::provision::{Family, Mode, Move, Routes};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::live::{self, Claim};
 use super::step::{Run, Step};
@@ -64,6 +64,14 @@ pub(super) async fn survey(
     }
     survey.second_consumers(true);
 
+    let keyed = to_drain(whole, task, &survey.steps);
+    if task.store.is_none() && !keyed.is_empty() {
+        let message = format!(
+            "no store is named, so newer messages can overtake those that wait in the store of \
+             `{from}`. If it has one, give the move `--store`"
+        );
+        (survey.findings).push(Finding::warning("not-drained", message));
+    }
     if task.mode == Mode::Prepare {
         survey.steps.retain(|step| step.phase().is_groundwork());
         for command in held.iter().filter(|it| !stays(it)) {
@@ -79,7 +87,7 @@ pub(super) async fn survey(
                 });
             }
         }
-    } else if !must_drain(whole, task, &survey.steps) {
+    } else if keyed.is_empty() {
         survey
             .findings
             .extend(task.not_drained(backlog.unwrap_or(0)));
@@ -87,38 +95,30 @@ pub(super) async fn survey(
     Ok((survey.plan(), survey.steps))
 }
 
-/// Whether a command with session keys changes hands, and has to keep its order.
-pub(super) fn must_drain(routes: Routes<'_>, task: &Move<'_>, steps: &[Step]) -> bool {
-    let keyed = &routes.topology.keyed_topics;
-    let is_keyed =
-        |step: &Step| matches!(step, Step::Release { command, .. } if keyed.contains(command));
-    task.mode == Mode::Ordered && steps.iter().any(is_keyed)
+/// The commands with session keys that change hands, and have to keep their order.
+pub(super) fn to_drain(routes: Routes<'_>, task: &Move<'_>, steps: &[Step]) -> Vec<String> {
+    let released = steps.iter().filter_map(|step| match step {
+        Step::Release { command, .. } if task.mode != Mode::Unordered => Some(command),
+        _ => None,
+    });
+    let keyed = released.filter(|command| routes.topology.keyed_topics.contains(*command));
+    keyed.cloned().collect()
 }
 
 /// With the senders paused, waits for a moment at which the old endpoint has nothing left.
 pub(super) async fn drain_and_move(
     management: &Management,
     run: &Run<'_>,
-    from: &str,
+    task: &Move<'_>,
+    keyed: &[String],
 ) -> Result<(), ProvisionError> {
     run.begin().await?;
     // Senders give up after their whole timeout.
     let deadline = Instant::now() + management.settings.patience();
-    let subscription = names::on_bus(&names::subscription(from));
-    loop {
-        // In the order in which a message passes them.
-        let unforwarded = live::backlog(management, &subscription).await?;
-        let waiting =
-            unforwarded.unwrap_or(0) + live::backlog(management, from).await?.unwrap_or(0);
-        if waiting == 0 {
-            return Ok(run.finish().await?);
-        }
+    while let Some(obstacle) = obstacle(management, task, keyed).await? {
         if Instant::now() > deadline {
             run.call_off().await?;
-            let message = format!(
-                "the queue `{from}` still holds messages ({waiting}), which newer ones of their key \
-                 would overtake. Move the command when `{from}` keeps up, or with `--unordered`"
-            );
+            let message = format!("{obstacle}, or move the command with `--unordered`");
             return Err(ProvisionError::Conflicts(Plan::new(
                 [],
                 vec![Finding::conflict("not-ready", message)],
@@ -126,4 +126,34 @@ pub(super) async fn drain_and_move(
         }
         tokio::time::sleep(Duration::from_millis(250)).await;
     }
+    Ok(run.finish().await?)
+}
+
+/// What the old endpoint has left, and the remedy. It looks in the order in which a message goes.
+async fn obstacle(
+    management: &Management,
+    task: &Move<'_>,
+    keyed: &[String],
+) -> Result<Option<String>> {
+    let from = task.from;
+    let subscription = names::on_bus(&names::subscription(from));
+    let unforwarded = live::backlog(management, &subscription).await?;
+    let waiting = unforwarded.unwrap_or(0) + live::backlog(management, from).await?.unwrap_or(0);
+    if waiting > 0 {
+        return Ok(Some(format!(
+            "the queue `{from}` still holds messages ({waiting}), which newer ones of their key \
+             would overtake. Try again when `{from}` keeps up"
+        )));
+    }
+    let stored = timeout(management.settings.patience(), task.waits_in_store(keyed)).await;
+    Ok(match stored {
+        Ok(Ok(waits)) => waits.then(|| {
+            format!(
+                "the store of `{from}` has unfinished messages, which newer ones of their key \
+                 would overtake. Let them run, resubmit or skip those that failed, and try again"
+            )
+        }),
+        Ok(Err(error)) => Some(format!("{error}. Try again when it can be read")),
+        Err(_) => Some("the store does not answer. Try again when it does".to_owned()),
+    })
 }

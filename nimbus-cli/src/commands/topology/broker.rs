@@ -68,10 +68,14 @@ impl Provisions for nimbus_servicebus::ServiceBus {
 }
 
 impl Broker {
-    pub(super) fn transport(&self) -> Result<Box<dyn Provisions>> {
+    pub(super) fn is_service_bus(&self) -> bool {
         // A connection string has a `=` where a URL has its scheme.
         let start = self.url.trim().split(':').next().unwrap_or_default();
-        let feature = if start == "sb" || start.contains('=') {
+        start == "sb" || start.contains('=')
+    }
+
+    pub(super) fn transport(&self) -> Result<Box<dyn Provisions>> {
+        let feature = if self.is_service_bus() {
             "servicebus"
         } else {
             "rabbitmq"

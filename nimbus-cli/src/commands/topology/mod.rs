@@ -2,6 +2,7 @@ mod broker;
 
 use anyhow::Result;
 use nimbus_core::__tooling::provision::ProvisionError;
+use nimbus_core::store::Store;
 
 use crate::{Exit, output::Output, source::CatalogSource};
 use broker::Broker;
@@ -57,6 +58,9 @@ struct Move {
     /// Let newer messages of a keyed command overtake those that the old endpoint still has
     #[arg(long, conflicts_with = "prepare")]
     unordered: bool,
+    #[cfg(feature = "resolver")]
+    #[command(flatten)]
+    store: super::resolver::StoreArgs,
     #[command(flatten)]
     common: Common,
 }
@@ -77,38 +81,40 @@ pub(crate) fn run(Args { step }: Args) -> Result<Exit> {
     | Step::Move(Move { common, .. })) = &step;
     let (broker, catalog) = (common.broker.transport()?, common.source.load()?);
     let provision = broker.provision(&catalog).partial(common.source.partial);
-    let outcome = tokio::runtime::Builder::new_current_thread()
+    let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .build()?
-        .block_on(async {
-            match &step {
-                Step::Plan(args) => {
-                    provision
-                        .prune(args.prune)
-                        .external(args.external)
-                        .plan()
-                        .await
-                }
-                Step::Apply(args) => {
-                    provision
-                        .prune(args.prune)
-                        .external(args.external)
-                        .apply()
-                        .await
-                }
-                Step::Move(args) if args.prepare => {
-                    provision
-                        .prepare_move(&args.command, &args.from, &args.to)
-                        .await
-                }
-                Step::Move(args) => {
-                    provision
-                        .unordered(args.unordered)
-                        .move_command(&args.command, &args.from, &args.to)
-                        .await
-                }
+        .build()?;
+    let store = runtime.block_on(old_store(&step))?;
+    let provision = store.as_deref().map_or(provision, |it| provision.store(it));
+    let outcome = runtime.block_on(async {
+        match &step {
+            Step::Plan(args) => {
+                provision
+                    .prune(args.prune)
+                    .external(args.external)
+                    .plan()
+                    .await
             }
-        });
+            Step::Apply(args) => {
+                provision
+                    .prune(args.prune)
+                    .external(args.external)
+                    .apply()
+                    .await
+            }
+            Step::Move(args) if args.prepare => {
+                provision
+                    .prepare_move(&args.command, &args.from, &args.to)
+                    .await
+            }
+            Step::Move(args) => {
+                provision
+                    .unordered(args.unordered)
+                    .move_command(&args.command, &args.from, &args.to)
+                    .await
+            }
+        }
+    });
     match outcome {
         Ok(plan) | Err(ProvisionError::Conflicts(plan)) => {
             common.output.print(&plan, || &plan)?;
@@ -122,4 +128,18 @@ pub(crate) fn run(Args { step }: Args) -> Result<Exit> {
         }
         Err(error) => Err(error.into()),
     }
+}
+
+/// On RabbitMQ the old endpoint reads its store itself, so one that is named need not be in reach.
+#[cfg_attr(not(feature = "resolver"), allow(unused_variables))]
+async fn old_store(step: &Step) -> Result<Option<Box<dyn Store>>> {
+    #[cfg(feature = "resolver")]
+    if let Step::Move(args) = step
+        && args.common.broker.is_service_bus()
+        && !args.unordered
+        && let Some(url) = args.store.url()
+    {
+        return Ok(Some(Box::new(nimbus_resolver::open(url).await?)));
+    }
+    Ok(None)
 }
